@@ -1,0 +1,62 @@
+// Package fsutil holds the file operations that durability and locking rest on.
+package fsutil
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrLocked is TryLock's answer when another process holds the lock.
+var ErrLocked = errors.New("locked by another process")
+
+// Lock waits for an exclusive lock on the file at path, creating it and its
+// folder if need be. Closing the file, or dying, releases the lock.
+func Lock(path string) (*os.File, error) { return lock(path, unix.LOCK_EX) }
+
+// TryLock is Lock without the waiting.
+func TryLock(path string) (*os.File, error) { return lock(path, unix.LOCK_EX|unix.LOCK_NB) }
+
+func lock(path string, how int) (*os.File, error) {
+	for {
+		f, err := Create(path, os.O_RDWR, 0o666)
+		if err != nil {
+			return nil, err
+		}
+		err = unix.Flock(int(f.Fd()), how)
+		// A lock on a file that was deleted while we waited excludes nobody.
+		if err == nil && IsAt(f, path) {
+			return f, nil
+		}
+		f.Close()
+		switch {
+		case errors.Is(err, unix.EWOULDBLOCK):
+			return nil, ErrLocked
+		case err != nil && !errors.Is(err, unix.EINTR):
+			return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
+		}
+	}
+}
+
+// IsAt reports whether path still names the open file.
+func IsAt(f *os.File, path string) bool {
+	held, err1 := f.Stat()
+	named, err2 := os.Stat(path)
+	return err1 == nil && err2 == nil && os.SameFile(held, named)
+}
+
+// Create opens a file, creating it if need be, and its folder too. It creates
+// no folder above that one, so it cannot bring back a deleted repository.
+func Create(path string, flag int, perm fs.FileMode) (*os.File, error) {
+	f, err := os.OpenFile(path, flag|os.O_CREATE, perm)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := os.Mkdir(filepath.Dir(path), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+		return os.OpenFile(path, flag|os.O_CREATE, perm)
+	}
+	return f, err
+}

@@ -1,0 +1,57 @@
+package fsutil
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// WriteSynced writes a file and waits until its bytes are on the disk.
+func WriteSynced(path string, data []byte, perm fs.FileMode) error {
+	f, err := Create(path, os.O_WRONLY|os.O_TRUNC, perm)
+	if err != nil {
+		return err
+	}
+	if _, err = f.Write(data); err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// Replace puts data at path, whole or not at all, and durably. Writers of one
+// path must take turns.
+func Replace(path string, data []byte) error {
+	temp := path + ".new"
+	if err := WriteSynced(temp, data, 0o666); err != nil {
+		_ = os.Remove(temp)
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return SyncDirs(filepath.Dir(path))
+}
+
+// SyncDirs makes the entries of folders durable. It passes over a folder that
+// is gone, and a file system that cannot sync one.
+func SyncDirs(dirs ...string) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, dir := range dirs {
+		group.Go(func() error {
+			f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+			if err == nil {
+				err = errors.Join(f.Sync(), f.Close())
+			}
+			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EINVAL) {
+				return nil
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}

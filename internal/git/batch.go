@@ -1,0 +1,139 @@
+package git
+
+import (
+	"os"
+	"sync"
+)
+
+// packLimit bounds the memory of a batch: past it, a pack is written.
+const packLimit = 48 << 20
+
+// Batch collects new objects and writes them as a pack, which costs two file
+// syncs however many there are. It is safe for concurrent use.
+//
+// Nothing is checked against the repository: an object that exists may be
+// unreachable and about to be pruned, so only the caller can know what need
+// not be written again.
+type Batch struct {
+	repo    *Repo
+	scratch bool
+
+	mu    sync.Mutex
+	added map[ID]bool
+	trees map[ID]Tree
+	pack  pack
+	keeps []*os.File
+	err   error
+}
+
+// NewBatch starts a batch. Close it once refs reach its objects.
+func (r *Repo) NewBatch() *Batch {
+	return &Batch{repo: r, added: map[ID]bool{}, trees: map[ID]Tree{}}
+}
+
+// NewScratch starts a batch that writes nothing, and only remembers its trees.
+func (r *Repo) NewScratch() *Batch {
+	b := r.NewBatch()
+	b.scratch = true
+	return b
+}
+
+// IsScratch reports whether the batch throws its objects away.
+func (b *Batch) IsScratch() bool { return b.scratch }
+
+// Add stores an object and returns its id. Objects with the same hint, which
+// is usually a path, are tried as deltas of each other when packs are merged.
+// stored, if not nil, tells whether the object is safely there already.
+// A failure to write is reported by Flush.
+func (b *Batch) Add(kind Kind, data []byte, hint string, stored func(ID) bool) ID {
+	id := b.repo.Hash.Sum(kind, data)
+	if b.scratch || stored != nil && stored(id) || !b.claim(id) {
+		return id
+	}
+	packed := packEntry(kind, data)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.pack.add(id, packed, hint); len(b.pack.data) > packLimit {
+		b.write()
+	}
+	return id
+}
+
+func (b *Batch) claim(id ID) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	isNew := !b.added[id]
+	b.added[id] = true
+	return isNew
+}
+
+// Has reports whether the batch holds an object.
+func (b *Batch) Has(id ID) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.added[id]
+}
+
+// AddTree is Add for a tree.
+func (b *Batch) AddTree(tree Tree, hint string, stored func(ID) bool) ID {
+	known := false
+	id := b.Add(KindTree, tree.encode(), hint, func(id ID) bool {
+		known = stored != nil && stored(id)
+		return known
+	})
+	if !known {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.trees[id] = tree
+		b.repo.keepTree(id, tree)
+	}
+	return id
+}
+
+// AddCommit is Add for a commit.
+func (b *Batch) AddCommit(commit *Commit, hint string) ID {
+	data := commit.encode()
+	id := b.Add(KindCommit, data, hint, nil)
+	b.repo.commits.Put(id, commit, 200+len(data))
+	return id
+}
+
+// Tree implements Trees, for the batch's trees and the repository's.
+func (b *Batch) Tree(id ID) (Tree, error) {
+	b.mu.Lock()
+	tree, ok := b.trees[id]
+	b.mu.Unlock()
+	if ok {
+		return tree, nil
+	}
+	return b.repo.Tree(id)
+}
+
+// Flush makes the objects readable by git. They are durable after Sync.
+func (b *Batch) Flush() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.write()
+	return b.err
+}
+
+// Sync makes what Flush wrote durable.
+func (b *Batch) Sync() error { return b.repo.syncPacks() }
+
+func (b *Batch) write() {
+	if len(b.pack.objects) > 0 && b.err == nil {
+		var keep *os.File
+		if keep, b.err = b.repo.writePack(&b.pack); b.err == nil {
+			b.keeps = append(b.keeps, keep)
+		}
+	}
+	b.pack = pack{}
+}
+
+// Close hands the batch's packs over to git's upkeep and to ours.
+func (b *Batch) Close() {
+	for _, keep := range b.keeps {
+		b.repo.releasePack(keep)
+	}
+	b.keeps = nil
+}

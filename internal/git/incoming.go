@@ -1,0 +1,70 @@
+package git
+
+import (
+	"slices"
+	"strings"
+)
+
+// Incoming is a commit that came from someone, or somewhere, else.
+type Incoming struct {
+	ID     ID
+	Author string
+	Paths  []Path
+}
+
+// IncomingSince lists the commits that head has gained over old and that were
+// not made here: those by another author, and those that a remote holds while
+// HEAD's reflog does not show them being made. old may be empty or gone.
+func (r *Repo) IncomingSince(old, head ID) ([]Incoming, error) {
+	span := []string{"--ignore-missing", head.String()}
+	if old != "" {
+		span = append(span, "^"+old.String())
+	}
+	log, err := r.Run(slices.Concat([]string{"log", "-z", "--no-merges", "--no-renames", "--no-notes", "--root",
+		"--name-only", "--format=/%H %ae %an"}, span, []string{"--"})...)
+	if err != nil || log == "" {
+		return nil, err
+	}
+	unpushed, err := r.RevList(append(span, "--not", "--remotes")...)
+	if err != nil {
+		return nil, err
+	}
+	local := r.madeHere()
+	for _, id := range unpushed {
+		local[id] = true
+	}
+
+	me := r.Config().Identity()
+	var commits []Incoming
+	incoming := false
+	for field := range strings.FieldsFuncSeq(log, isNul) {
+		// No path starts with a slash, so that marks a commit.
+		if header, ok := strings.CutPrefix(field, "/"); ok {
+			name, header, _ := strings.Cut(header, " ")
+			email, author, _ := strings.Cut(header, " ")
+			id, _ := ParseID(name)
+			if incoming = !local[id] || me.Email != BuiltInIdentity.Email && !strings.EqualFold(email, me.Email); incoming {
+				commits = append(commits, Incoming{ID: id, Author: author})
+			}
+		} else if incoming {
+			last := &commits[len(commits)-1]
+			last.Paths = append(last.Paths, Path(strings.TrimPrefix(field, "\n")))
+		}
+	}
+	return commits, nil
+}
+
+func (r *Repo) madeHere() map[ID]bool {
+	made := map[ID]bool{}
+	reflog, _ := r.Run("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--") // there may be none
+	for line := range strings.Lines(reflog) {
+		name, subject, _ := strings.Cut(line, " ")
+		action, _, _ := strings.Cut(subject, ":")
+		for _, making := range []string{"commit", "cherry-pick", "revert", "(pick)", "(reword)", "(squash)", "(fixup)", "(continue)"} {
+			if id, err := ParseID(name); err == nil && strings.Contains(action, making) {
+				made[id] = true
+			}
+		}
+	}
+	return made
+}

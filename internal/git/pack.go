@@ -1,0 +1,117 @@
+package git
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/adler32"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/zlib"
+)
+
+// This file encodes packs and their indexes, both of version 2.
+
+const (
+	packHeaderSize = 12
+	indexHeader    = "\xfftOc\x00\x00\x00\x02"
+	fanoutSize     = 256 * 4
+)
+
+var be = binary.BigEndian
+
+type pack struct {
+	data    []byte
+	objects []packedObject
+}
+
+type packedObject struct {
+	id                ID
+	offset, crc, hint uint32
+}
+
+var compressors = sync.Pool{New: func() any {
+	w, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // fails for a bad level only
+	return w
+}}
+
+// packEntry encodes an object as it stands in a pack.
+func packEntry(kind Kind, data []byte) []byte {
+	entry := append(make([]byte, 0, 32+min(len(data), 1<<16)), byte(kind)<<4|byte(len(data)&15))
+	if rest := uint64(len(data) >> 4); rest > 0 {
+		entry[0] |= 0x80
+		entry = binary.AppendUvarint(entry, rest)
+	}
+	// Trees are mostly hashes, and small objects gain less from compression
+	// than from the deltas they get later: these go in one stored block.
+	if len(data) < 2048 || kind == KindTree && len(data) < 1<<16 {
+		entry = append(entry, 0x78, 0x01, 0x01)
+		entry = binary.LittleEndian.AppendUint16(entry, uint16(len(data)))
+		entry = binary.LittleEndian.AppendUint16(entry, ^uint16(len(data)))
+		return be.AppendUint32(append(entry, data...), adler32.Checksum(data))
+	}
+	out := bytes.NewBuffer(entry)
+	w := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(w)
+	w.Reset(out)
+	_, _ = w.Write(data) // a Buffer does not fail
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func (p *pack) add(id ID, entry []byte, hint string) {
+	if p.data == nil {
+		p.data = append(make([]byte, 0, 32<<10), "PACK\x00\x00\x00\x02\x00\x00\x00\x00"...)
+	}
+	p.objects = append(p.objects, packedObject{id, uint32(len(p.data)), crc32.ChecksumIEEE(entry), crc32.ChecksumIEEE([]byte(hint))})
+	p.data = append(p.data, entry...)
+}
+
+// seal completes the pack, and returns its checksum, its index, and the hints
+// of its objects in the order of the index.
+func (p *pack) seal(hash Hash) (sum ID, index, hints []byte) {
+	withChecksum := func(data []byte) []byte {
+		h := hash.plain()
+		h.Write(data)
+		return h.Sum(data)
+	}
+	be.PutUint32(p.data[packHeaderSize-4:], uint32(len(p.objects)))
+	p.data = withChecksum(p.data)
+	sum = ID(p.data[len(p.data)-int(hash):])
+
+	slices.SortFunc(p.objects, func(a, b packedObject) int { return strings.Compare(string(a.id), string(b.id)) })
+	index = []byte(indexHeader)
+	count := 0
+	for first := range 256 {
+		for count < len(p.objects) && int(p.objects[count].id[0]) <= first {
+			count++
+		}
+		index = be.AppendUint32(index, uint32(count))
+	}
+	var crcs, offsets []byte
+	for _, o := range p.objects {
+		index = append(index, o.id...)
+		crcs, offsets, hints = be.AppendUint32(crcs, o.crc), be.AppendUint32(offsets, o.offset), be.AppendUint32(hints, o.hint)
+	}
+	return sum, withChecksum(slices.Concat(index, crcs, offsets, []byte(sum))), hints
+}
+
+// parsePackIndex returns the ids that a pack's index lists.
+func parsePackIndex(index string, hash Hash) ([]ID, error) {
+	const start = len(indexHeader) + fanoutSize
+	if len(index) < start || !strings.HasPrefix(index, indexHeader) {
+		return nil, errors.New("not a pack index of version 2")
+	}
+	count, table := int(be.Uint32([]byte(index[start-4:start]))), index[start:]
+	if count > len(table)/int(hash) {
+		return nil, errors.New("the pack index is cut short")
+	}
+	ids := make([]ID, count)
+	for i := range ids {
+		ids[i], table = ID(table[:hash]), table[hash:]
+	}
+	return ids, nil
+}

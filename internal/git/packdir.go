@@ -1,0 +1,102 @@
+package git
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"git-agent/internal/crashpoint"
+	"git-agent/internal/fsutil"
+)
+
+// This file puts packs into the repository.
+//
+// A new pack has a .keep file until refs reach its objects, as during a fetch,
+// so that no repack running beside us drops it. The writer holds a lock on that
+// file, which tells a live one from a leftover. The file then moves into our own
+// directory as the pack's ticket: it says that the pack is ours to merge, and
+// holds the delta hints of its objects.
+
+const ticketHeader = "git-agent\n"
+
+func (r *Repo) packPath(name string) string { return filepath.Join(r.ObjectDir, "pack", name) }
+func (r *Repo) ticketDir() string           { return r.SharedPath("packs") }
+func (r *Repo) syncPacks() error            { return fsutil.SyncDirs(r.packPath("")) }
+
+func (r *Repo) writePack(p *pack) (*os.File, error) {
+	sum, index, hints := p.seal(r.Hash)
+	base := r.packPath("pack-" + sum.String())
+	keep, err := fsutil.Lock(base + ".keep")
+	if err != nil {
+		return nil, err
+	}
+	if _, err = keep.Write(append([]byte(ticketHeader), hints...)); err == nil && !exists(base+".idx") {
+		crashpoint.Pass("pack kept")
+		err = writePackFiles(base, p.data, index)
+	}
+	if err != nil {
+		r.releasePack(keep)
+		return nil, err
+	}
+	return keep, nil
+}
+
+// writePackFiles names the index last: git overlooks a pack until then.
+func writePackFiles(base string, pack, index []byte) error {
+	if exists(base + ".pack") {
+		_ = os.Remove(base + ".pack") // half written, and read-only
+		_ = os.Remove(base + ".idx.new")
+	}
+	written := make(chan error, 1)
+	go func() { written <- fsutil.WriteSynced(base+".idx.new", index, 0o444) }()
+	if err := errors.Join(fsutil.WriteSynced(base+".pack", pack, 0o444), <-written); err != nil {
+		return err
+	}
+	crashpoint.Pass("pack written")
+	defer crashpoint.Pass("pack indexed")
+	return os.Rename(base+".idx.new", base+".idx")
+}
+
+// releasePack turns a locked .keep file into a ticket, or clears away a pack that was never finished.
+func (r *Repo) releasePack(keep *os.File) {
+	defer keep.Close()
+	base := strings.TrimSuffix(keep.Name(), ".keep")
+	ticket := filepath.Join(r.ticketDir(), filepath.Base(base))
+	switch {
+	case !exists(base + ".idx"):
+		_ = os.Remove(base + ".pack")
+		_ = os.Remove(base + ".idx.new")
+	case os.Rename(keep.Name(), ticket) == nil:
+		return
+	case os.MkdirAll(r.ticketDir(), 0o777) == nil && os.Rename(keep.Name(), ticket) == nil:
+		return
+	}
+	_ = os.Remove(keep.Name()) // without a ticket the pack is left to git gc
+}
+
+// sweepPacks releases the packs of writers that were killed.
+func (r *Repo) sweepPacks() {
+	entries, _ := os.ReadDir(r.packPath(""))
+	for _, entry := range entries {
+		base, isKeep := strings.CutSuffix(r.packPath(entry.Name()), ".keep")
+		if !isKeep {
+			continue
+		}
+		content, _ := os.ReadFile(base + ".keep")
+		info, err := entry.Info()
+		stillborn := err == nil && info.Size() == 0 && !exists(base+".pack") && time.Since(info.ModTime()) > time.Hour
+		if stillborn || bytes.HasPrefix(content, []byte(ticketHeader)) {
+			if keep, err := fsutil.TryLock(base + ".keep"); err == nil {
+				r.releasePack(keep)
+			}
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,149 @@
+package worktree
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"git-agent/internal/crashpoint"
+	"git-agent/internal/fsutil"
+	"git-agent/internal/git"
+)
+
+// writers is how many files are written at once. They mostly wait for syncs.
+const writers = 8
+
+// Apply takes the steps, durably. It changes a path only while that holds the
+// step's old bytes, and returns the paths that hold something else by now. So
+// it may be run again after a crash, with the same tag. A step that fails does
+// not stop the others. The folder keep stays even if it is left empty.
+func (w *Worktree) Apply(steps []Step, tag string, keep git.Path) (changedMeanwhile []git.Path, err error) {
+	w.progress.begin("Restoring files", len(steps))
+	defer w.progress.begin("", 0)
+	top, err := w.openTop()
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(top)
+
+	var mu sync.Mutex
+	var failures []error
+	var removals, writes []int
+	dirs := map[string]bool{}
+	for i, step := range steps {
+		if step.New.Mode == 0 {
+			removals = append(removals, i)
+		} else {
+			writes = append(writes, i)
+		}
+		for path := step.Path; path != ""; path = path.Parent() {
+			if dirs[filepath.Join(w.repo.Root, string(path.Parent()))] = true; step.Old.Mode != 0 && step.New.Mode != 0 {
+				break // no folder comes or goes
+			}
+		}
+	}
+	take := func(i int) error {
+		taken, err := w.take(top, steps[i], fmt.Sprintf(".git-agent-%s-%d.tmp", tag, i))
+		crashpoint.Pass("step taken")
+		w.progress.done.Add(1)
+		mu.Lock()
+		defer mu.Unlock()
+		if err != nil {
+			failures = append(failures, fmt.Errorf("restore %s: %w", steps[i].Path, err))
+		} else if !taken {
+			changedMeanwhile = append(changedMeanwhile, steps[i].Path)
+		}
+		return nil
+	}
+	_ = inParallel(removals, writers, take)
+	for _, i := range removals {
+		pruneFolders(top, steps[i].Path.Parent(), keep)
+	}
+	_ = inParallel(writes, writers, take)
+	slices.Sort(changedMeanwhile)
+	failures = append(failures[:min(len(failures), 10)], fsutil.SyncDirs(slices.Collect(maps.Keys(dirs))...))
+	return changedMeanwhile, errors.Join(failures...)
+}
+
+// take takes one step, and reports whether the path is now as the step wants it.
+func (w *Worktree) take(top int, step Step, temp string) (bool, error) {
+	removes, name := step.New.Mode == 0, step.Path.Name()
+	dir, _, err := openPath(top, step.Path.Parent(), !removes)
+	defer unix.Close(dir)
+	if isGone(err) {
+		return removes, nil
+	} else if err != nil {
+		return false, err
+	}
+	if !removes {
+		_ = unix.Unlinkat(dir, temp, 0) // left by a crash
+		defer func() { _ = unix.Unlinkat(dir, temp, 0) }()
+		if err := w.writeBeside(dir, temp, step); err != nil {
+			return false, err
+		}
+		crashpoint.Pass("file written")
+	}
+	// Look last, so that the least time passes between the look and the change.
+	found, err := w.find(dir, step)
+	switch {
+	case err != nil || found == foundOther:
+		return false, err
+	case found == foundNew || found == foundFolder && removes:
+		return true, nil
+	case removes:
+		return true, unix.Unlinkat(dir, name, 0)
+	case found == foundFolder && !removeEmptyFolders(filepath.Join(w.repo.Root, string(step.Path))):
+		return false, nil
+	}
+	return true, unix.Renameat(dir, temp, dir, name)
+}
+
+// writeBeside writes a step's new content under the name temp, with the permissions of the file it replaces.
+func (w *Worktree) writeBeside(dir int, temp string, step Step) error {
+	var old unix.Stat_t
+	replaces := statAt(dir, step.Path.Name(), &old) == nil && old.Mode&unix.S_IFMT == unix.S_IFREG
+	return create(dir, temp, step.New.Mode, w.source(step), func(f *os.File) error {
+		if !replaces {
+			return nil
+		}
+		perm := fs.FileMode(old.Mode) & fs.ModePerm
+		if wanted := step.New.Mode == git.ModeExec; wanted && perm&0o100 == 0 {
+			perm |= 0o100 | perm&0o044>>2
+		} else if !wanted && perm&0o100 != 0 {
+			perm &^= 0o111
+		}
+		_ = f.Chown(int(old.Uid), int(old.Gid)) // only root may, and only root needs to
+		return f.Chmod(perm)
+	}, (*os.File).Sync)
+}
+
+// pruneFolders removes folder and those above it while they are empty.
+func pruneFolders(top int, folder, keep git.Path) {
+	for ; folder != "" && folder != keep; folder = folder.Parent() {
+		dir, _, err := openPath(top, folder.Parent(), false)
+		if err == nil {
+			err = unix.Unlinkat(dir, folder.Name(), unix.AT_REMOVEDIR)
+		}
+		if unix.Close(dir); err != nil && !errors.Is(err, unix.ENOENT) {
+			return
+		}
+	}
+}
+
+// removeEmptyFolders removes a folder that holds nothing but folders.
+func removeEmptyFolders(path string) bool {
+	children, _ := os.ReadDir(path)
+	for _, child := range children {
+		if !child.IsDir() || !removeEmptyFolders(filepath.Join(path, child.Name())) {
+			return false
+		}
+	}
+	return unix.Rmdir(path) == nil
+}

@@ -1,0 +1,143 @@
+package worktree
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"os"
+	"unsafe"
+
+	"git-agent/internal/fsutil"
+	"git-agent/internal/git"
+)
+
+// This file keeps the model between processes. The cache is never synced and
+// may be old: a checksum guards it, and every load is followed by a full scan.
+
+const (
+	cacheName   = "files"
+	cacheHeader = "git-agent files 1\n"
+	// saveRatio is how many entries can be saved in the time it takes to read one file.
+	saveRatio = 200
+)
+
+var le = binary.LittleEndian
+
+// Save writes the cache, if the next process gains more by it than it costs.
+func (w *Worktree) Save() {
+	if w.root == nil || w.unsaved.Load()*saveRatio < int64(w.root.count()) {
+		return
+	}
+	data := append(make([]byte, 0, 100*w.root.count()), cacheHeader...)
+	data = appendDir(appendText(appendText(data, w.rulesKey), w.indexStamp), w.root)
+	path := w.repo.LocalPath(cacheName)
+	_ = os.Remove(path) // ext4 would flush a file that is truncated and written again
+	if f, err := fsutil.Create(path, os.O_WRONLY|os.O_EXCL, 0o666); err == nil {
+		_, _ = f.Write(le.AppendUint32(data, crc32.ChecksumIEEE(data)))
+		f.Close()
+		w.unsaved.Store(0)
+	}
+}
+
+func (d *dir) count() int {
+	n := len(d.entries)
+	for i := range d.entries {
+		if sub := d.entries[i].dir; sub != nil {
+			n += sub.count()
+		}
+	}
+	return n
+}
+
+func (w *Worktree) load() {
+	w.root = newDir(nil, "")
+	w.root.resort = true
+	data, _ := os.ReadFile(w.repo.LocalPath(cacheName))
+	end := len(data) - 4
+	if end < len(cacheHeader) || string(data[:len(cacheHeader)]) != cacheHeader || crc32.ChecksumIEEE(data[:end]) != le.Uint32(data[end:]) {
+		return
+	}
+	r, root := cacheReader{data: data[len(cacheHeader):end]}, newDir(nil, "")
+	rulesKey, indexStamp := r.text(), r.text()
+	if r.dir(root); !r.short {
+		w.root, w.rulesKey, w.indexStamp = root, rulesKey, indexStamp
+	}
+}
+
+func appendText(data []byte, text string) []byte {
+	return append(le.AppendUint16(data, uint16(len(text))), text...)
+}
+
+func appendStat(data []byte, s stat) []byte {
+	return le.AppendUint64(le.AppendUint64(le.AppendUint64(le.AppendUint64(data, uint64(s.size)), uint64(s.mtime)), uint64(s.ctime)), s.inode)
+}
+
+func packFlags(flags ...bool) (bits byte) {
+	for i, flag := range flags {
+		if flag {
+			bits |= 1 << i
+		}
+	}
+	return bits
+}
+
+func appendDir(data []byte, d *dir) []byte {
+	data = le.AppendUint64(le.AppendUint64(appendStat(appendText(data, string(d.id)), d.stat), d.rules), d.tracking)
+	data = append(data, byte(d.skip), packFlags(d.tracked, d.ignored, d.filters, d.absent, d.resort, d.changed.Load()))
+	data = le.AppendUint32(data, uint32(len(d.entries)))
+	for i := range d.entries {
+		e := &d.entries[i]
+		data = le.AppendUint16(appendStat(appendText(appendText(data, e.name), string(e.id)), e.stat), uint16(e.mode))
+		data = append(data, byte(e.scope), byte(e.skip), e.filter, packFlags(e.tracked, e.raw, e.dir != nil))
+		if e.dir != nil {
+			data = appendDir(data, e.dir)
+		}
+	}
+	return data
+}
+
+// cacheReader decodes the cache. Past its end it gives zeros, and notes that.
+type cacheReader struct {
+	data  []byte
+	short bool
+}
+
+func (r *cacheReader) take(n int) []byte {
+	if n > len(r.data) {
+		r.short = true
+		return make([]byte, n)
+	}
+	taken := r.data[:n]
+	r.data = r.data[n:]
+	return taken
+}
+
+// text points into the cache's bytes: a copy of each name would double the time to load.
+func (r *cacheReader) text() string {
+	text := r.take(int(le.Uint16(r.take(2))))
+	return unsafe.String(unsafe.SliceData(text), len(text))
+}
+
+func (r *cacheReader) stat() stat {
+	b := r.take(32)
+	return stat{int64(le.Uint64(b)), int64(le.Uint64(b[8:])), int64(le.Uint64(b[16:])), le.Uint64(b[24:])}
+}
+
+func (r *cacheReader) dir(d *dir) {
+	d.id, d.stat = git.ID(r.text()), r.stat()
+	b := r.take(22)
+	d.rules, d.tracking, d.skip = le.Uint64(b), le.Uint64(b[8:]), reason(b[16])
+	flags := b[17]
+	d.tracked, d.ignored, d.filters, d.absent, d.resort = flags&1 != 0, flags&2 != 0, flags&4 != 0, flags&8 != 0, flags&16 != 0
+	d.changed.Store(flags&32 != 0)
+	d.entries = make([]entry, min(int(le.Uint32(b[18:])), len(r.data)/40))
+	for i := 0; i < len(d.entries) && !r.short; i++ {
+		e := &d.entries[i]
+		e.name, e.id, e.stat = r.text(), git.ID(r.text()), r.stat()
+		b := r.take(6)
+		e.mode, e.scope, e.skip, e.filter = git.Mode(le.Uint16(b)), scope(b[2]), reason(b[3]), b[4]
+		if e.tracked, e.raw = b[5]&1 != 0, b[5]&2 != 0; b[5]&4 != 0 {
+			e.dir = newDir(d, e.name)
+			r.dir(e.dir)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package worktree
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"git-agent/internal/git"
+)
+
+// This file keeps ignored files out of harm's way when a rewind changes the ignore rules.
+
+// respectIgnored spares the untracked files that the target's rules ignore,
+// since the target says nothing of them, and holds those that lose their cover.
+func (w *Worktree) respectIgnored(p *Plan, trees git.Trees, target git.ID) error {
+	ruleSteps := map[git.Path]Step{}
+	var uncovered []git.Path
+	for _, step := range p.Steps {
+		if step.Path.Name() == ignoreFile {
+			ruleSteps[step.Path] = step
+			uncovered = append(uncovered, w.ignoredBelow(step.Path.Parent())...)
+		}
+	}
+	if len(ruleSteps) == 0 {
+		return nil
+	}
+	asked := slices.Clone(uncovered)
+	for _, step := range p.Steps {
+		if e := w.entry(step.Path); step.New.Mode == 0 && e != nil && !e.tracked && step.Path.Name() != ignoreFile {
+			asked = append(asked, step.Path)
+		}
+	}
+	ignoredThen, err := w.ignoredAfter(ruleSteps, asked)
+	if err != nil {
+		return err
+	}
+	p.Steps = slices.DeleteFunc(p.Steps, func(step Step) bool {
+		if step.New.Mode != 0 || !ignoredThen[step.Path] {
+			return false
+		}
+		// Not if the target needs the room.
+		for path := step.Path; path != ""; path = path.Parent() {
+			if item, err := git.Find(trees, target, string(path)); err != nil || item.Mode != 0 && (path == step.Path || item.Mode != git.ModeDir) {
+				return false
+			}
+		}
+		p.LeftAlone = append(p.LeftAlone, Skip{step.Path, "ignored at that node"})
+		return true
+	})
+	for _, path := range uncovered {
+		if !ignoredThen[path] {
+			if err := w.hold(p, trees, target, path); err != nil {
+				return err
+			}
+		}
+	}
+	slices.Sort(p.Held)
+	p.Held = slices.Compact(p.Held)
+	return nil
+}
+
+// hold adds path to the held ones, but for the parts of it that the target has.
+func (w *Worktree) hold(p *Plan, trees git.Trees, target git.ID, path git.Path) error {
+	item, err := git.Find(trees, target, string(path))
+	if item.Mode == 0 {
+		p.Held = append(p.Held, path)
+	} else if item.Mode == git.ModeDir {
+		children, _ := os.ReadDir(filepath.Join(w.repo.Root, string(path))) // it may be a file
+		for _, child := range children {
+			err = errors.Join(err, w.hold(p, trees, target, path+"/"+git.Path(child.Name())))
+		}
+	}
+	return err
+}
+
+// ignoredAfter asks git which paths will be ignored once the steps are taken,
+// in a scratch folder that has the future ignore files and nothing else.
+func (w *Worktree) ignoredAfter(ruleSteps map[git.Path]Step, paths []git.Path) (map[git.Path]bool, error) {
+	scratch, err := os.MkdirTemp("", "git-agent-rules-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	made := map[git.Path]bool{}
+	for _, path := range paths {
+		folder := path.Parent()
+		if e := w.entry(path); e != nil && e.mode == git.ModeDir {
+			folder = path
+		}
+		if err := os.MkdirAll(filepath.Join(scratch, string(folder)), 0o700); err != nil {
+			return nil, err
+		}
+		for folder = path.Parent(); !made[folder]; folder = folder.Parent() {
+			made[folder] = true
+			name := filepath.Join(string(folder), ignoreFile)
+			var content []byte
+			if step, changes := ruleSteps[git.Path(name)]; !changes {
+				if info, err := os.Lstat(filepath.Join(w.repo.Root, name)); err == nil && info.Mode().IsRegular() {
+					content, _ = os.ReadFile(filepath.Join(w.repo.Root, name)) // like git, do without
+				}
+			} else if step.New.Mode == git.ModeFile || step.New.Mode == git.ModeExec {
+				content, err = w.repo.Read(git.KindBlob, step.New.ID)
+			}
+			if err == nil && len(content) > 0 {
+				err = os.WriteFile(filepath.Join(scratch, name), content, 0o600)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	answers, err := w.repo.IgnoredIn(scratch, paths)
+	ignored := map[git.Path]bool{}
+	for i, answer := range answers {
+		ignored[paths[i]] = answer
+	}
+	return ignored, err
+}
