@@ -150,7 +150,7 @@ func (r *Repo) RevList(args ...string) ([]ID, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseIDs(out)
+	return ParseIDs(out)
 }
 
 // IsAncestor reports whether git can show that older leads to newer.
@@ -188,4 +188,26 @@ func (r *Repo) PublishedBase(head ID) (ID, error) {
 		}
 	}
 	return base, nil
+}
+
+// CommitsAmong reads the ids that name commits. It gives nil for another kind of object, or a missing one.
+func (r *Repo) CommitsAmong(ids []ID) ([]*Commit, error) {
+	infos, err := r.Infos(ids)
+	if err != nil {
+		return nil, err
+	}
+	var wanted []ID
+	for _, info := range infos {
+		if info.Kind == KindCommit {
+			wanted = append(wanted, info.ID)
+		}
+	}
+	read, err := r.ReadCommits(wanted)
+	commits := make([]*Commit, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		if infos[i].Kind == KindCommit {
+			commits[i], read = read[0], read[1:]
+		}
+	}
+	return commits, err
 }

@@ -113,18 +113,3 @@ func (r *Repo) RejectedContent(name string, data []byte) bool {
 	}
 	return false
 }
-
-// Matching returns the paths that differ between two trees and that the
-// pathspecs choose. Pathspecs are relative to the folder prefix.
-func (r *Repo) Matching(from, to ID, prefix string, pathspecs []string) (map[Path]bool, error) {
-	cmd := r.Porcelain(append([]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames", from.String(), to.String(), "--"}, pathspecs...)...)
-	cmd.Dir = filepath.Join(cmd.Dir, prefix)
-	out, err := Output(cmd, nil)
-	paths := map[Path]bool{}
-	for path := range strings.FieldsFuncSeq(string(out), isNul) {
-		paths[Path(path)] = true
-	}
-	return paths, err
-}
-
-func isNul(r rune) bool { return r == 0 }

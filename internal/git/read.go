@@ -151,10 +151,11 @@ func (r *Repo) WithPrefix(prefix string) ([]ID, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseIDs(out)
+	return ParseIDs(out)
 }
 
-func parseIDs(text string) ([]ID, error) {
+// ParseIDs reads full hexadecimal ids with white space between them.
+func ParseIDs(text string) ([]ID, error) {
 	var ids []ID
 	for field := range strings.FieldsSeq(text) {
 		id, err := ParseID(field)

@@ -23,7 +23,8 @@ const (
 	// settledSize is the size past which merging a pack again gains too little.
 	settledSize = 40 << 20
 	// rollUpPause is how long a failed roll-up is not tried again.
-	rollUpPause = 5 * time.Minute
+	rollUpPause  = 5 * time.Minute
+	rollUpFailed = "rollup.failed"
 )
 
 // RollUpDue reports whether enough packs have gathered for RollUp.
@@ -43,7 +44,7 @@ func (r *Repo) RollUp() error {
 		return err
 	}
 	defer lock.Close()
-	failed := r.SharedPath("rollup.failed")
+	failed := r.SharedPath(rollUpFailed)
 	if changedWithin(failed, rollUpPause) || changedWithin(filepath.Join(r.CommonDir, "gc.pid"), time.Hour) {
 		return nil
 	}
@@ -194,4 +195,10 @@ func (r *Repo) packObjects(list []byte, temp string) (string, error) {
 	cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+temp)
 	out, err := Output(cmd, list)
 	return "pack-" + strings.TrimSpace(string(out)), err
+}
+
+// RollUpFailure returns why the last roll-up failed, or "".
+func (r *Repo) RollUpFailure() string {
+	reason, _ := os.ReadFile(r.SharedPath(rollUpFailed))
+	return strings.TrimSpace(string(reason))
 }

@@ -48,3 +48,11 @@ func (c *Cache[K, V]) add(key K, it item[V]) {
 	c.young[key] = it
 	c.size += it.size
 }
+
+// Delete forgets a key.
+func (c *Cache[K, V]) Delete(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.young, key)
+	delete(c.old, key)
+}

@@ -20,7 +20,7 @@ import (
 )
 
 // Worktree is the model of one working tree. Its methods must take turns,
-// except for Progress.
+// except for Progress and Watching.
 type Worktree struct {
 	repo *git.Repo
 
@@ -31,6 +31,7 @@ type Worktree struct {
 	index      *git.Index // read when it is first needed
 	watcher    *watcher
 	watch      bool
+	watching   atomic.Bool
 	unsaved    atomic.Int64 // work that a process starting from the cache file would repeat
 
 	progress meter
@@ -131,6 +132,7 @@ func (w *Worktree) refresh(top int) error {
 		w.unsaved.Add(int64(len(index.Entries)))
 		retrack(w.root, index.Entries)
 	}
+	defer func() { w.watching.Store(w.watcher.working()) }()
 	return s.run(reach)
 }
 
@@ -164,7 +166,7 @@ func (w *Worktree) Audit() {
 }
 
 // Watching reports whether a watcher is sparing captures the scan.
-func (w *Worktree) Watching() bool { return w.watcher.working() }
+func (w *Worktree) Watching() bool { return w.watching.Load() }
 
 // Close saves the model and stops the watcher.
 func (w *Worktree) Close() {
@@ -174,6 +176,7 @@ func (w *Worktree) Close() {
 
 func (w *Worktree) forget() {
 	w.watcher.close()
+	w.watching.Store(false)
 	w.root, w.watcher, w.index, w.rulesKey, w.indexStamp = nil, nil, nil, "", ""
 }
 

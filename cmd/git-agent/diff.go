@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"git-agent/dag"
+	"git-agent/internal/recorder"
+	"git-agent/internal/term"
+)
+
+func init() { register(looking, "diff", "Compare files, memory and conversation.", &diffCmd{}) }
+
+type diffCmd struct {
+	From       string `arg:"" optional:"" help:"With no node, the last turn is shown."`
+	To         string `arg:"" optional:"" help:"With one node, it is compared with the present files."`
+	Stat       bool   `xor:"form" help:"Sum up the changes in place of the patch."`
+	NameOnly   bool   `xor:"form" help:"List only the paths that differ."`
+	NameStatus bool   `xor:"form" help:"List only the paths that differ, and how."`
+	ExitCode   bool   `help:"Exit with 1 if files differ."`
+	afterDashes
+}
+
+func (*diffCmd) Help() string { return "With '-- <path>...' only those files are compared." }
+
+func (c *diffCmd) Run(a *app) error {
+	repo, comparison, span, err := c.compare(a)
+	if err != nil {
+		return err
+	}
+	if len(c.rest) > 0 {
+		dir, err := a.client.Dir()
+		if err != nil {
+			return err
+		}
+		chosen, err := repo.Git().Matching(span.From, span.To, dir, c.paths())
+		if err != nil {
+			return err
+		}
+		comparison.Files = slices.DeleteFunc(comparison.Files, func(change dag.Change) bool { return !chosen[change.Path] })
+	}
+	switch a.page(); {
+	case a.JSON:
+		err = a.printJSON(comparison)
+	case c.NameOnly:
+		err = a.printPatch(repo, span, c.paths(), "--name-only", "--no-renames")
+	case c.NameStatus:
+		err = a.printPatch(repo, span, c.paths(), "--name-status")
+	case c.Stat:
+		err = a.printPatch(repo, span, c.paths(), "--stat")
+	default:
+		if len(c.rest) == 0 {
+			a.printBesidesFiles(comparison)
+		}
+		err = a.printPatch(repo, span, c.paths())
+	}
+	if err == nil && c.ExitCode && len(comparison.Files) > 0 {
+		return exitStatus(exitNo)
+	}
+	return err
+}
+
+func (c *diffCmd) compare(a *app) (repo *dag.Repo, comparison *dag.Comparison, span dag.Span, err error) {
+	repo, to, err := a.node(cmp.Or(c.To, "@"))
+	if err != nil {
+		return nil, nil, span, err
+	}
+	var from *dag.Node
+	if c.From == "" {
+		from, err = repo.LastTurn(to)
+	} else {
+		from, err = repo.Resolve(a.selector(), c.From)
+	}
+	if err != nil {
+		return nil, nil, span, err
+	}
+	if comparison, err = repo.Compare(cmp.Or(from, to), to); err != nil {
+		return nil, nil, span, err
+	}
+	switch {
+	case from == nil: // the session's only node
+		span, err = repo.StepSpan(to)
+	case from.Files == nil || to.Files == nil && (c.From == "" || c.To != ""):
+		return repo, comparison, dag.Span{From: from.Tree, To: from.Tree}, nil
+	case c.From != "" && c.To == "":
+		a.client.Start = false
+		span.From, comparison.To = from.Tree, ""
+		span.To, err = call(a, recorder.Snapshot, a.selector())
+	default:
+		return repo, comparison, dag.Span{From: from.Tree, To: to.Tree}, nil
+	}
+	if err == nil {
+		comparison.Files, err = repo.Diff(span)
+	}
+	return repo, comparison, span, err
+}
+
+// printBesidesFiles is indented and comes first, so that git apply passes over it.
+func (a *app) printBesidesFiles(c *dag.Comparison) {
+	width := cmp.Or(a.out.Width, 120) - 6
+	line := func(style term.Style, sign, text string) {
+		a.out.Line("  %s", a.out.Paint(style, sign+" "+term.Line(dag.Title(text, width))))
+	}
+	if len(c.Memory) > 0 {
+		a.out.Line("%s", a.out.Paint(term.Bold, "Memory:"))
+		for _, change := range c.Memory {
+			if len(change.Old) > 0 {
+				line(term.Red, "-", change.Key+": "+string(change.Old))
+			}
+			if len(change.New) > 0 {
+				line(term.Green, "+", change.Key+": "+string(change.New))
+			}
+		}
+		a.out.Line("")
+	}
+	if talk := c.Conversation; len(talk.Removed)+len(talk.Added) > 0 {
+		a.out.Line("%s", a.out.Paint(term.Bold, "Conversation, besides "+term.Count(talk.Shared, "shared message")+":"))
+		say := func(message json.RawMessage) string { return dag.Role(message) + ": " + messageText(message) }
+		for _, message := range talk.Removed {
+			line(term.Red, "-", say(message))
+		}
+		for _, message := range talk.Added {
+			line(term.Green, "+", say(message))
+		}
+		a.out.Line("")
+	}
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"runtime/debug"
+
+	"git-agent/internal/term"
+)
+
+func init() {
+	register(upkeep, "help", "List the commands, or explain one.", &helpCmd{})
+	register(upkeep, "version", "Print the version.", &versionCmd{})
+}
+
+type helpCmd struct {
+	Command []string `arg:"" optional:"" help:"The command to explain."`
+}
+
+func (c *helpCmd) Run(a *app) error {
+	if len(c.Command) > 0 {
+		_, err := a.parse(append(c.Command, "--help"))
+		return err
+	}
+	printOverview(a.out)
+	return nil
+}
+
+func printOverview(out *term.Output) {
+	out.Line("usage: git agent [--session NAME] [--user NAME] [--json] [-C DIR] <command> [<args>]")
+	out.Line("\nRecord every step of an AI agent in this repository, and go back to any of them.")
+	last := group(-1)
+	for _, c := range sortedCommands() {
+		if c.group != last {
+			last = c.group
+			out.Line("\n%s", groupTitles[last])
+		}
+		out.Line("   %-11s %s", c.name, c.summary)
+	}
+	out.Line("\n%s\n\nSee 'git agent help <command>' for one command.", nodeHelp)
+}
+
+const nodeHelp = `A <node> is one of these, and ~N after it goes back N steps:
+   3f2a9c1b            an id, or the start of one
+   v1, main            a checkpoint, or the last step of a branch
+   s1/main, me/s1/v1   the same in another session
+   @                   where the session stands
+   @prompt, @prompt2   the last prompt, before the agent acted; the one before
+   msg:ID, tool:ID     a message; a tool's call`
+
+type versionCmd struct{}
+
+func (*versionCmd) Run(a *app) error {
+	version := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		version = info.Main.Version
+	}
+	a.out.Line("git-agent version %s", version)
+	return nil
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/internal/lines"
+	"git-agent/internal/recorder"
+	"git-agent/internal/term"
+)
+
+func init() {
+	register(recording, "record", "Record events from stdin, and print a node id for each.", &recordCmd{})
+}
+
+type recordCmd struct{}
+
+func (*recordCmd) Help() string {
+	return `Each line is one JSON object, in which only "type" is required:
+
+    {"type": "user_input", "content": {"text": "Fix the login"}}
+    {"type": "llm_call", "content": {"model": "m"}, "messages": [...]}
+    {"type": "llm_response", "content": {"text": "..."}, "usage": {"input_tokens": 9, "output_tokens": 3}}
+    {"type": "tool_call", "call_id": "c1", "content": {"tool": "edit", "input": {...}}}
+    {"type": "tool_result", "call_id": "c1", "content": {"tool": "edit", "output": "..."}, "duration_ms": 12}
+
+The other types are llm_error, tool_error, checkpoint, turn_end, session_end, and any name of your own. An id is printed once its event is on the disk; wait for the id of a tool_call before you run the tool. A malformed line ends the command, and the lines before it are kept.`
+}
+
+func (*recordCmd) Run(a *app) error {
+	if term.IsTerminal(os.Stdin) {
+		hint("reading events from the terminal, one JSON object a line; Ctrl-D ends")
+	}
+	if _, err := a.client.Dir(); err != nil { // outside a repository, say so before any input comes
+		return err
+	}
+	for batch, err := range lines.Batches(os.Stdin, dag.MaxEventSize) {
+		if err != nil {
+			return atLine(batch.Numbers[0], err)
+		}
+		recorded, err := call(a, recorder.Record, recorder.NewEvents(a.selector(), batch.Text))
+		if err != nil {
+			return atLine(batch.Numbers[0], err)
+		}
+		for _, id := range recorded.IDs {
+			_ = a.printID(id) // Flush reports it
+		}
+		if err := a.out.Flush(); err != nil {
+			return err
+		}
+		if recorded.Malformed != nil {
+			return atLine(batch.Numbers[len(recorded.IDs)], recorded.Malformed)
+		}
+	}
+	return nil
+}
+
+func atLine(number int, err error) error {
+	if err == lines.ErrTooLong { //nolint:errorlint // it is never wrapped
+		err = dag.TooLarge()
+	}
+	e := fault.Explain(fmt.Errorf("line %d: %w", number, err))
+	if number > 1 {
+		e = e.Hint("the lines before it were recorded; send the rest again from line %d", number)
+	}
+	return e
+}

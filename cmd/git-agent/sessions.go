@@ -1,0 +1,55 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+
+	"git-agent/dag"
+	"git-agent/internal/term"
+)
+
+func init() { register(looking, "sessions", "List the sessions, newest first.", &sessionsCmd{}) }
+
+type sessionsCmd struct{}
+
+func (*sessionsCmd) Run(a *app) error {
+	repo, err := a.client.Repo()
+	if err != nil {
+		return err
+	}
+	sessions, err := withProgress(a, func() ([]dag.SessionInfo, error) { return repo.Sessions(a.User) })
+	if err != nil {
+		return err
+	} else if a.JSON {
+		return printEach(a, sessions)
+	}
+	a.page()
+	rows := make([][]term.Cell, len(sessions))
+	for i, s := range sessions {
+		when := term.Cell{Style: term.Dim, Text: term.Clock(s.Updated)}
+		if s.Live {
+			when = term.Cell{Style: term.Green, Text: "live"}
+		} else if s.Updated.IsZero() {
+			when.Text = ""
+		}
+		rows[i] = []term.Cell{
+			marked(s.Current, s.Name), {Style: term.Dim, Text: term.Line(s.User)}, when,
+			{Text: term.Count(s.Steps, "step")}, {Text: term.Count(s.Branches, "branch")},
+			{Style: term.Dim, Text: tokens(s.InputTokens, s.OutputTokens)}, {Text: term.Line(cmp.Or(s.Problem, dag.Title(s.Title, 60)))},
+		}
+	}
+	a.out.Table(rows)
+	return nil
+}
+
+// unlessEmpty lets a list be empty in a repository where nothing has been recorded.
+func unlessEmpty(err error) error {
+	if errors.Is(err, dag.ErrNothingRecorded) {
+		if term.IsTerminal(os.Stderr) {
+			hint("%s; %s", dag.ErrNothingRecorded.Message, dag.ErrNothingRecorded.Hints[0])
+		}
+		return nil
+	}
+	return err
+}

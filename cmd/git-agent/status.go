@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+
+	"git-agent/dag"
+	"git-agent/internal/recorder"
+	"git-agent/internal/term"
+)
+
+func init() {
+	register(looking, "status", "Show where the session stands, and what has changed since.", &statusCmd{})
+}
+
+type statusCmd struct{}
+
+func (*statusCmd) Run(a *app) error {
+	a.client.Start = false
+	status, err := call(a, recorder.Status, a.selector())
+	if err != nil {
+		return err
+	}
+	info, err := a.client.Info()
+	if err != nil {
+		status.Problems = append(status.Problems, err.Error())
+	}
+	if a.JSON {
+		return a.printJSON(struct {
+			*dag.Status
+			Recorder *recorder.Info `json:"recorder"`
+		}{status, info})
+	}
+	if status.At == "" {
+		a.out.Line("Nothing has been recorded here yet. 'git agent checkpoint' starts session %s.", term.Line(status.Session))
+		return nil
+	}
+	repo, err := a.client.Repo()
+	if err != nil {
+		return err
+	}
+	at, err1 := repo.Node(status.At)
+	dir, err2 := a.client.Dir()
+	if err := cmp.Or(err1, err2); err != nil {
+		return err
+	}
+	a.colorize()
+	describe := func(n *dag.Node) string {
+		return a.out.Paint(term.Yellow, n.ID.Short()) + " " + term.Line(dag.Title(n.Type+" "+n.Tool()+" "+summary(repo, n), 70))
+	}
+	branch := "on branch " + a.out.Paint(term.Green, term.Line(status.Branch))
+	if status.Branch == "" {
+		branch = "rewound: the next step starts a new branch"
+	}
+	a.out.Line("Session %s of %s, %s", term.Line(status.Session), term.Line(status.User), branch)
+	a.out.Line("At %s", describe(at))
+	for _, id := range status.Running {
+		if call, err := repo.Node(id); err == nil {
+			a.out.Line("Running: %s", describe(call))
+		}
+	}
+	for _, other := range status.OtherLive {
+		a.out.Line("Also live here: session %s of %s", term.Line(other.Session), term.Line(other.User))
+	}
+	a.out.Line("Recorder: %s", describeRecorder(info))
+	for _, problem := range status.Problems {
+		a.out.Line("%s %s", a.out.Paint(term.Red, "Problem:"), term.Line(problem))
+	}
+	if len(status.Changes) > 0 {
+		a.out.Line("\nChanged since, and not recorded yet:")
+		a.printChanges(dir, status.Changes, 0)
+	} else if at.Files != nil && repo.Root() != "" {
+		a.out.Line("\nThe files are as that node has them.")
+	}
+	a.printSkips("\nSkipped, so neither saved nor rewound", dir, status.Skipped, 0)
+	return nil
+}

@@ -1,0 +1,98 @@
+package dag
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"time"
+
+	"git-agent/internal/fault"
+	"git-agent/notes"
+)
+
+// The types of event that git-agent understands. Any other name is recorded too.
+const (
+	UserInput   = "user_input"
+	LLMCall     = "llm_call"
+	LLMResponse = "llm_response"
+	LLMError    = "llm_error"
+	ToolCall    = "tool_call"
+	ToolResult  = "tool_result"
+	ToolError   = "tool_error"
+	Checkpoint  = "checkpoint"
+	TurnEnd     = "turn_end"
+	SessionEnd  = "session_end"
+)
+
+// The types of node that git-agent records by itself.
+const (
+	SafetyNode = "safety" // the files as a rewind found them
+	RewindNode = "rewind"
+	BranchNode = "branch"
+)
+
+// Limits on an event.
+const (
+	MaxEventSize = 64 << 20
+	MaxNesting   = 1000
+	MaxNameSize  = 4096
+)
+
+// Details is the optional part of an event: ids, content, usage, duration, and a checkpoint's name, label and memory.
+type Details = notes.Details
+
+// Event is one step of an agent. Only Type is required.
+type Event struct {
+	Type string
+	// Selector names the session. What is left empty is that of the session last active in this worktree.
+	Selector
+	Time time.Time // now, if zero
+	Details
+	// Messages is the whole conversation as it stands. Each distinct message is stored once.
+	Messages []json.RawMessage
+	// NoFiles marks a step that has no files. A rewind to it leaves the worktree alone.
+	NoFiles bool
+	// Token makes it safe to send an event again: if Resent is set and the
+	// session has an event with this token, it is not recorded twice.
+	Token  string
+	Resent bool
+
+	checked bool // its JSON is known to be valid
+}
+
+// captures reports whether the event records the files.
+func (e *Event) captures() bool {
+	switch e.Type {
+	case UserInput, ToolCall, ToolResult, ToolError, Checkpoint, TurnEnd:
+		return !e.NoFiles
+	}
+	return false
+}
+
+// key returns the event id of the node, and whether the session may have it already.
+func (e *Event) key() (key string, repeatable bool) {
+	switch {
+	case e.EventID != "":
+		return EventKey(e.EventID), true
+	case e.Token != "":
+		return EventKey("\x00" + e.Token), e.Resent
+	}
+	return newEventKey(), false
+}
+
+// EventKey returns the event id that a node gets for the sender's own id. It
+// is a hash, since a commit message never holds recorded text.
+func EventKey(id string) string {
+	sum := sha256.Sum256([]byte(id))
+	return hex.EncodeToString(sum[:12])
+}
+
+func newEventKey() string { return EventKey(rand.Text()) }
+
+func invalid(format string, args ...any) *Error { return fault.New(fault.Invalid, format, args...) }
+
+// TooLarge is the error for an event past [MaxEventSize].
+func TooLarge() error {
+	return invalid("the event is larger than the limit of 64 MiB").Hint("write large output to a file, and record its path")
+}

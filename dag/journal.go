@@ -1,0 +1,91 @@
+package dag
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"git-agent/internal/crashpoint"
+	"git-agent/internal/fault"
+	"git-agent/internal/fsutil"
+	"git-agent/internal/worktree"
+	"git-agent/refs"
+)
+
+// journal is the files that a rewind has yet to change. It is written before
+// the rewind's node is published, and counts only once that node is: so after
+// a crash the position and the files are both old, or can both be made new.
+type journal struct {
+	Session refs.Key        `json:"session"`
+	Event   string          `json:"event"`
+	Steps   []worktree.Step `json:"steps"`
+	Keep    Path            `json:"keep,omitempty"`
+}
+
+const journalName = "rewind.json"
+
+func (r *Repo) hasJournal() bool {
+	_, err := os.Lstat(r.git.LocalPath(journalName))
+	return err == nil && r.git.Root != ""
+}
+
+func (r *Repo) writeJournal(j *journal) error {
+	data, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	defer crashpoint.Pass("journal written")
+	return fsutil.Replace(r.git.LocalPath(journalName), data)
+}
+
+func (r *Repo) dropJournal() error {
+	path := r.git.LocalPath(journalName)
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
+	return fsutil.SyncDirs(filepath.Dir(path))
+}
+
+// finishJournal completes a rewind that was interrupted. A file that has been
+// changed since is left as it is, as if that had happened after the rewind.
+func (r *Repo) finishJournal() error {
+	if !r.hasJournal() {
+		return nil
+	}
+	data, err := os.ReadFile(r.git.LocalPath(journalName))
+	if errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	var j journal
+	if json.Unmarshal(data, &j) != nil || !j.Session.Valid() {
+		return r.dropJournal() // the safety node has the old files, and the target the new
+	}
+	s, err := r.readSession(j.Session)
+	if err != nil {
+		return err
+	}
+	if published, err := s.locate([]string{j.Event}); err != nil {
+		return err
+	} else if len(published) == 0 {
+		return r.dropJournal()
+	}
+	_, err = r.apply(&j)
+	return err
+}
+
+func (r *Repo) apply(j *journal) (changedMeanwhile []Path, err error) {
+	changedMeanwhile, err = r.files.Apply(j.Steps, j.Event, j.Keep)
+	crashpoint.Pass("files restored")
+	// Space can be freed, and then the next command finishes. Any other failure would block them all.
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return nil, fault.New(fault.Failed, "the rewind is not finished: %w", err).
+			Hint("the disk is full: free some space, and the next git agent command finishes it; nothing is lost")
+	} else if err != nil {
+		err = fault.New(fault.Failed, "the rewind is not complete: %w", err).
+			Hint("nothing is lost: remove the cause and run 'git agent checkout @', or go back with 'git agent undo'")
+	}
+	return changedMeanwhile, errors.Join(err, r.dropJournal())
+}

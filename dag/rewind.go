@@ -1,0 +1,230 @@
+package dag
+
+import (
+	"cmp"
+	"slices"
+
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/internal/worktree"
+	"git-agent/notes"
+)
+
+// Rewind describes where to go back to.
+type Rewind struct {
+	Selector
+	// Node is a name as [Repo.Resolve] takes it. If it is the last step of a
+	// branch the session goes on with that branch; otherwise the next step forks.
+	Node string
+	// Switch takes Node for the name of a branch, and nothing else.
+	Switch bool
+	// Undo goes back to where the session's last rewind started, in place of Node.
+	Undo bool
+	// Paths restores only what these git pathspecs choose, and leaves the position as it is.
+	Paths []Path
+	// Dir is the caller's folder. Paths are relative to it, and it is never removed.
+	Dir Path
+	// KeepFiles moves the position alone.
+	KeepFiles bool
+	// DryRun changes nothing.
+	DryRun bool
+	// Force goes on although other people's work is taken back. It is saved first, as always.
+	Force bool
+	// CallID is the tool call that asks for the rewind, which need not end first.
+	CallID string
+}
+
+// Rewound is what a rewind did, or would do.
+type Rewound struct {
+	Selector
+	Target ID `json:"id"`
+	// Safety is the node that holds the files as they were, and Saved says that it is a new one.
+	Safety ID   `json:"safety,omitempty"`
+	Saved  bool `json:"saved"`
+	// Branch is the active branch afterwards; with none, the next step forks.
+	Branch  string   `json:"branch,omitempty"`
+	Partial bool     `json:"partial,omitempty"`
+	NoFiles bool     `json:"no_files,omitempty"`
+	DryRun  bool     `json:"dry_run,omitempty"`
+	Changes []Change `json:"changes"`
+	// LeftAlone is the paths that may differ from the target, and why.
+	LeftAlone []Skip `json:"left_alone,omitempty"`
+	// Refusal is what a dry run found that would stop the rewind.
+	Refusal *Error `json:"refusal,omitempty"`
+}
+
+// Rewind saves the present files in a node, and makes them the target's. It
+// changes neither HEAD nor the index, and no ignored or skipped file.
+//
+// It returns an error of the kind [Refused], and has then changed nothing, if
+// ignored files are in the way, or, without Force, if it would take back
+// other people's commits or another live session's changes, or a tool call is running.
+func (r *Repo) Rewind(request Rewind) (result *Rewound, err error) {
+	err = r.inTurn(func() error {
+		w := &rewinding{Repo: r, Rewind: request, batch: r.git.NewBatch()}
+		if request.DryRun && len(request.Paths) == 0 { // git can match pathspecs only against stored trees
+			w.batch = r.git.NewScratch()
+		}
+		defer w.batch.Close()
+		result, err = w.run()
+		return err
+	})
+	return result, err
+}
+
+// rewinding is one rewind under way.
+type rewinding struct {
+	*Repo
+	Rewind
+	batch *git.Batch
+
+	session *Session
+	target  target
+	only    map[Path]bool // nil for all paths
+
+	captured *capture // nil if no files change
+	present  worktree.Snapshot
+	plan     *worktree.Plan
+}
+
+func (w *rewinding) run() (*Rewound, error) {
+	if err := w.aim(); err != nil {
+		return nil, err
+	}
+	result := &Rewound{
+		Selector: w.session.ID(), Target: w.target.node.ID, Branch: w.target.branch, Changes: []Change{},
+		DryRun: w.DryRun, NoFiles: w.KeepFiles || w.target.node.Files == nil,
+	}
+	if w.plan = (&worktree.Plan{}); !result.NoFiles {
+		if err := w.makePlan(); err != nil {
+			return nil, err
+		}
+		var err error
+		if result.Changes, result.Refusal, err = w.review(); err != nil {
+			return nil, err
+		}
+	}
+	result.LeftAlone, result.Partial = w.plan.LeftAlone, w.only != nil
+	if w.DryRun {
+		return result, nil
+	} else if result.Refusal != nil {
+		return nil, result.Refusal
+	}
+
+	j := &journal{Session: w.session.tips.Key, Event: newEventKey(), Steps: w.plan.Steps, Keep: w.Dir}
+	err := w.publish(w.batch, func(t *txn) error {
+		if t.captured = w.captured != nil; len(j.Steps) > 0 {
+			t.before = func() error { return w.writeJournal(j) }
+		}
+		return w.addNodes(t, j.Event, result)
+	})
+	if err != nil || len(j.Steps) == 0 {
+		return result, err // the next turn drops a journal whose rewind was not published
+	}
+	changed, err := w.apply(j)
+	for _, path := range changed {
+		result.LeftAlone = append(result.LeftAlone, Skip{Path: path, Reason: "changed during the rewind"})
+	}
+	return result, err
+}
+
+// makePlan captures the present, again if the plan finds bytes that the capture lacks.
+func (w *rewinding) makePlan() error {
+	target, err := w.target.node.snapshot()
+	if err != nil {
+		return err
+	}
+	const tries = 3
+	for try := 1; ; try++ {
+		if w.captured, w.present, err = w.Repo.present(w.batch, w.session); err != nil {
+			return err
+		}
+		if len(w.Paths) > 0 {
+			if err := w.batch.Flush(); err != nil {
+				return err
+			}
+			if w.only, err = w.match(w.present.Tree, target.Tree, w.Dir, w.Paths); err != nil {
+				return err
+			}
+		}
+		if w.plan, err = w.files.Plan(w.batch, w.present, target, w.only); err != nil {
+			return err
+		}
+		switch {
+		case len(w.plan.Stale) == 0 && (len(w.plan.Blocked) == 0 || try > 1):
+			return nil
+		case try == tries:
+			return fault.New(fault.Refused, "these files keep changing, so they cannot be saved:%s", pathListing(w.plan.Stale)).
+				Hint("stop what is writing them, and try again")
+		}
+		w.files.Recheck(slices.Concat(w.plan.Stale, w.plan.Blocked)...)
+	}
+}
+
+// match returns the differing paths that pathspecs choose. Like git, it refuses one that neither tree knows.
+func (r *Repo) match(from, to ID, dir Path, pathspecs []Path) (map[Path]bool, error) {
+	chosen, err := r.git.Matching(from, to, dir, pathspecs)
+	if err != nil || len(pathspecs) == 1 && len(chosen) > 0 {
+		return chosen, err
+	}
+	for _, spec := range pathspecs {
+		if known, err := r.git.Knows(dir, spec, to, from); err != nil {
+			return nil, err
+		} else if !known {
+			return nil, fault.New(fault.NotFound, "pathspec '%s' matches no file, now or at that node", spec).
+				Hint("paths are relative to the current folder; ignored files are never recorded")
+		}
+	}
+	return chosen, nil
+}
+
+// addNodes records the safety node, if the session does not stand on these very files, and the rewind.
+func (w *rewinding) addNodes(t *txn, event string, result *Rewound) error {
+	d, err := t.draft(w.session.ID())
+	if err != nil {
+		return err
+	}
+	from := d.At
+	if result.Saved, err = w.isUnsaved(from); result.Saved {
+		_, err = d.addStep(notes.Payload{Type: SafetyNode}, w.captured)
+	}
+	if err != nil {
+		return err
+	}
+	key, to := d.tips.Key, w.target.node
+	record := &notes.Rewind{
+		From: cmp.Or(from, d.At).refFrom(key), To: to.refFrom(key), Safety: notes.Position{Node: d.At.refFrom(key), Branch: d.Branch},
+		Partial: w.only != nil, NoFiles: w.captured == nil, Undo: w.Undo,
+	}
+	result.Safety = d.At.ID
+	switch {
+	case record.Partial:
+		for _, step := range w.plan.Steps {
+			record.Paths = append(record.Paths, step.Path)
+		}
+		to, result.Branch = d.At, d.Branch
+	case d.tip(w.target.branch) != w.session.tip(w.target.branch) || result.Saved && d.Branch == w.target.branch:
+		result.Branch = "" // the target is no longer that branch's last step
+	}
+	if w.captured != nil {
+		if d.carried.Held, err = notes.WriteList(d.writer, slices.Concat(w.captured.Held(), w.plan.Held)); err != nil {
+			return err
+		}
+	}
+	d.carried.Running = nil
+	on := d.writingOn()
+	tip, err := d.tipNode(on)
+	if err == nil {
+		_, err = d.addState(on, tip, notes.Payload{Type: RewindNode, Event: event, Rewind: record}, to, result.Branch)
+	}
+	return err
+}
+
+func (w *rewinding) isUnsaved(at *Node) (bool, error) {
+	if at == nil || w.captured == nil {
+		return at == nil, nil
+	}
+	saved, err := at.snapshot()
+	return err == nil && (at.Files == nil || saved.Tree != w.present.Tree ||
+		!slices.Equal(saved.Skipped, w.present.Skipped) || !slices.Equal(saved.Filtered, w.present.Filtered)), err
+}

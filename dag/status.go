@@ -1,0 +1,79 @@
+package dag
+
+import (
+	"errors"
+
+	"git-agent/internal/git"
+)
+
+// Status is where a session stands, and how the files differ from there.
+type Status struct {
+	Selector
+	// At is empty if nothing has been recorded.
+	At ID `json:"id,omitempty"`
+	// Branch is empty after a rewind into the middle of one: the next step forks.
+	Branch     string `json:"branch"`
+	Head       ID     `json:"head,omitempty"`
+	HeadBranch string `json:"head_branch,omitempty"`
+	// Changes is what the next capture would add.
+	Changes []Change `json:"changes"`
+	Skipped []Skip   `json:"skipped"`
+	// Running is the tool calls that have no result yet.
+	Running []ID `json:"running,omitempty"`
+	// OtherLive is the other sessions that are at work in this worktree.
+	OtherLive []Selector `json:"other_live,omitempty"`
+	Problems  []string   `json:"problems,omitempty"`
+}
+
+// Status looks at the files and writes no object.
+func (r *Repo) Status(sel Selector) (*Status, error) {
+	status := &Status{Changes: []Change{}, Skipped: []Skip{}}
+	err := r.inTurn(func() error {
+		s, err := r.Session(sel)
+		if errors.Is(err, ErrNothingRecorded) {
+			status.Selector, err = r.recordingIn(sel)
+			return err
+		} else if err != nil {
+			return err
+		}
+		status.Selector, status.At, status.Branch = s.ID(), s.At.ID, s.Branch
+		if failure := r.git.RollUpFailure(); failure != "" {
+			status.Problems = append(status.Problems, "packing failed, and will be tried again: "+failure)
+		}
+		return errors.Join(r.addActivity(status, s), r.addFiles(status, s))
+	})
+	return status, err
+}
+
+func (r *Repo) addActivity(status *Status, s *Session) error {
+	live, err := r.LiveSessions()
+	for _, other := range live {
+		if other.tips.Key != s.tips.Key {
+			status.OtherLive = append(status.OtherLive, other.ID())
+			continue
+		}
+		calls, err := s.Running()
+		if err != nil {
+			return err
+		}
+		for _, call := range calls {
+			status.Running = append(status.Running, call.ID)
+		}
+	}
+	return err
+}
+
+func (r *Repo) addFiles(status *Status, s *Session) error {
+	if r.git.Root == "" || s.At.Files == nil {
+		return nil
+	}
+	batch := r.git.NewScratch()
+	c, present, err := r.present(batch, s)
+	if err != nil {
+		return err
+	}
+	differences, err := git.Diff(batch, s.At.Tree, present.Tree)
+	status.Head, status.HeadBranch = c.head.Commit, c.head.Branch
+	status.Changes, status.Skipped = changesOf(differences), append(status.Skipped, present.Skipped...)
+	return err
+}

@@ -1,0 +1,116 @@
+package dag
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"git-agent/notes"
+)
+
+// walk yields the nodes that from reaches and until does not, the last recorded first.
+func (r *Repo) walk(from, until []ID) iter.Seq2[header, error] {
+	type visit struct {
+		header
+		wanted bool
+	}
+	return func(yield func(header, error) bool) {
+		var front []visit // the last recorded at the end
+		wanted := 0
+		push := func(id ID, isWanted bool) error {
+			h, err := r.header(id)
+			if err != nil {
+				return err
+			}
+			i, there := slices.BinarySearchFunc(front, h, func(v visit, h header) int {
+				return cmp.Or(cmp.Compare(v.Seq, h.Seq), cmp.Compare(v.id, h.id))
+			})
+			switch {
+			case !there:
+				if front = slices.Insert(front, i, visit{h, isWanted}); isWanted {
+					wanted++
+				}
+			case front[i].wanted && !isWanted:
+				front[i].wanted = false
+				wanted--
+			}
+			return nil
+		}
+		var err error
+		for i, id := range slices.Concat(from, until) {
+			err = cmp.Or(err, push(id, i < len(from)))
+		}
+		for err == nil && wanted > 0 {
+			v := front[len(front)-1]
+			if front = front[:len(front)-1]; v.wanted {
+				if wanted--; !yield(v.header, nil) {
+					return
+				}
+			}
+			if v.parent() != "" {
+				err = push(v.parent(), v.wanted)
+			}
+		}
+		if err != nil {
+			yield(header{}, err)
+		}
+	}
+}
+
+// History yields n and the nodes before it, newest first.
+func (r *Repo) History(n *Node) iter.Seq2[*Node, error] {
+	return r.nodes(n.notes, r.walk([]ID{n.ID}, nil))
+}
+
+// Log yields the nodes of all the session's branches, the last recorded first.
+func (s *Session) Log() iter.Seq2[*Node, error] { return s.LogSince(nil) }
+
+// LogSince is Log without the nodes that earlier tips of the session reach.
+func (s *Session) LogSince(tips []ID) iter.Seq2[*Node, error] {
+	return s.repo.nodes(s.notes, s.repo.walk(s.Tips(), tips))
+}
+
+// nodes reads the payloads of headers in ever larger groups, so that the first
+// node comes at once and a long history costs few round trips.
+func (r *Repo) nodes(tree notes.Tree, headers iter.Seq2[header, error]) iter.Seq2[*Node, error] {
+	return func(yield func(*Node, error) bool) {
+		var group []header
+		flush := func() bool {
+			nodes := make([]*Node, len(group))
+			if err := readNodes(tree, group, func(i int, n *Node) { nodes[i] = n }); err != nil {
+				yield(nil, err)
+				return false
+			}
+			group = group[:0]
+			return !slices.ContainsFunc(nodes, func(n *Node) bool { return !yield(n, nil) })
+		}
+		size := 4
+		for h, err := range headers {
+			if err != nil {
+				_ = flush() && yield(nil, err)
+				return
+			}
+			if group = append(group, h); len(group) == size {
+				if size = min(2*size, 64); !flush() {
+					return
+				}
+			}
+		}
+		flush()
+	}
+}
+
+// lastOfType returns the last recorded node of a type that from reaches and that accept takes, or nil.
+func (r *Repo) lastOfType(tree notes.Tree, from []ID, nodeType string, accept func(*Node) bool) (*Node, error) {
+	for h, err := range r.walk(from, nil) {
+		if err != nil {
+			return nil, err
+		}
+		if h.Type == nodeType {
+			if n, err := r.node(tree, h.id); err != nil || accept(n) {
+				return n, err
+			}
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,124 @@
+// Package index is the SQLite index of nodes. It is a cache of what git holds:
+// it is deleted at the first sign of damage, and filled again by its caller.
+package index
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/mattn/go-sqlite3"
+)
+
+// version rises with every change to the schema. Another version is rebuilt, not migrated.
+const version = 1
+
+const schema = `
+CREATE TABLE IF NOT EXISTS sessions (
+	id INTEGER PRIMARY KEY,
+	key TEXT NOT NULL UNIQUE,
+	user TEXT NOT NULL,
+	name TEXT NOT NULL,
+	tips TEXT NOT NULL -- what has been indexed
+);
+CREATE TABLE IF NOT EXISTS nodes (
+	session INTEGER NOT NULL,
+	seq INTEGER NOT NULL,
+	id BLOB NOT NULL,
+	parent BLOB,
+	event TEXT NOT NULL,
+	branch TEXT NOT NULL,
+	type TEXT NOT NULL,
+	is_step INTEGER NOT NULL,
+	time INTEGER NOT NULL, -- Unix milliseconds
+	tool TEXT,
+	model TEXT,
+	call_id TEXT,
+	message_id TEXT,
+	name TEXT,
+	title TEXT, -- the start of a prompt
+	input_tokens INTEGER NOT NULL,
+	output_tokens INTEGER NOT NULL,
+	duration_ms REAL NOT NULL,
+	failed INTEGER NOT NULL,
+	PRIMARY KEY (session, seq, id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS nodes_by_event ON nodes (session, event);
+`
+
+// Index is an open index. It is for one goroutine, and for a short time: the
+// file may be deleted whenever it is closed.
+type Index struct{ db *sql.DB }
+
+var errVersion = errors.New("the index has another version")
+
+// Use calls do with the index at path, waiting that long for other processes.
+// A damaged index is deleted, and do is called again on an empty one.
+func Use(path string, wait time.Duration, do func(*Index) error) error {
+	_ = os.Mkdir(filepath.Dir(path), 0o777) // it usually exists
+	source := fmt.Sprintf("file:%s?_busy_timeout=%d&_sync=NORMAL&_txlock=immediate", (&url.URL{Path: path}).EscapedPath(), wait.Milliseconds())
+	err := use(source, do)
+	if isDamage(err) {
+		for _, suffix := range []string{"-wal", "-shm", ""} {
+			_ = os.RemoveAll(path + suffix)
+		}
+		err = use(source, do)
+	}
+	return err
+}
+
+// UseInMemory calls do with an empty index that is thrown away afterwards.
+func UseInMemory(do func(*Index) error) error { return use(":memory:", do) }
+
+// IsUnavailable reports whether err is the index's own, and so no reason to fail.
+func IsUnavailable(err error) bool {
+	_, fromSQLite := errors.AsType[sqlite3.Error](err)
+	return fromSQLite || errors.Is(err, errVersion)
+}
+
+func isDamage(err error) bool {
+	e, fromSQLite := errors.AsType[sqlite3.Error](err)
+	return errors.Is(err, errVersion) ||
+		fromSQLite && (e.Code == sqlite3.ErrCorrupt || e.Code == sqlite3.ErrNotADB || e.Code == sqlite3.ErrError || e.Code == sqlite3.ErrConstraint)
+}
+
+func use(source string, do func(*Index) error) error {
+	db, err := sql.Open("sqlite3", source)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	db.SetMaxOpenConns(1)
+	var found int
+	if err := db.QueryRow("PRAGMA user_version").Scan(&found); err != nil {
+		return err
+	}
+	if found == 0 {
+		_, err = db.Exec(fmt.Sprintf("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; %s PRAGMA user_version = %d; COMMIT", schema, version))
+	} else if found != version {
+		err = errVersion
+	}
+	if err != nil {
+		return err
+	}
+	return do(&Index{db})
+}
+
+// each runs a query and calls scan for each row.
+func (x *Index) each(scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := x.db.Query(query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return fmt.Errorf("%w: %w", sqlite3.Error{Code: sqlite3.ErrCorrupt}, err)
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,168 @@
+package recorder
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"git-agent/dag"
+	"git-agent/internal/git"
+)
+
+var (
+	errUnavailable = errors.New("no recorder will do this") // so nothing was done
+	errLost        = errors.New("the recorder is gone")     // and may have done it
+)
+
+// patience is how long a recorder may take to say hello.
+const patience = 3 * time.Second
+
+// Client runs operations on the repository that holds a folder. It is safe for
+// concurrent use, though calls through the recorder take turns.
+type Client struct {
+	dir string
+	// Start says whether to start a recorder if none is running.
+	Start bool
+
+	mu      sync.Mutex
+	wire    *wire
+	gaveUp  bool
+	remote  atomic.Pointer[dag.Progress]
+	open    func() (*dag.Repo, error)
+	repo    atomic.Pointer[dag.Repo]
+	Options dag.Options // for work done in process
+}
+
+// NewClient returns a client for the folder dir, which must have no symlink in its path.
+func NewClient(dir string) *Client {
+	c := &Client{dir: dir, Start: true}
+	if watch, set := os.LookupEnv("GIT_AGENT_WATCH"); set && watch != "" {
+		c.gaveUp = !git.IsTrue(watch)
+	}
+	c.open = sync.OnceValues(func() (*dag.Repo, error) {
+		repo, err := dag.Open(dir, c.Options)
+		c.repo.Store(repo)
+		return repo, err
+	})
+	return c
+}
+
+// Repo opens the repository in this process.
+func (c *Client) Repo() (*dag.Repo, error) { return c.open() }
+
+// IsOpen reports whether Repo has been called, and so costs nothing.
+func (c *Client) IsOpen() bool { return c.repo.Load() != nil }
+
+// Dir returns the client's folder as a path in its worktree.
+func (c *Client) Dir() (dag.Path, error) {
+	p, found := findPlace(c.dir)
+	if !found || c.IsOpen() {
+		repo, err := c.Repo()
+		if err != nil {
+			return "", err
+		}
+		p.root = repo.Root()
+	}
+	if rel, err := filepath.Rel(p.root, c.dir); err == nil && rel != "." && filepath.IsLocal(rel) {
+		return dag.Path(rel), nil
+	}
+	return "", nil
+}
+
+// Progress reports on the operation that is running, wherever it runs.
+func (c *Client) Progress() dag.Progress {
+	if progress := c.remote.Load(); progress != nil {
+		return *progress
+	}
+	if repo := c.repo.Load(); repo != nil {
+		return repo.Progress()
+	}
+	return dag.Progress{}
+}
+
+// Close ends the client. The recorder stays.
+func (c *Client) Close() {
+	if repo := c.repo.Load(); repo != nil {
+		repo.Close()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hangUp()
+}
+
+func (c *Client) hangUp() {
+	if c.wire != nil {
+		c.wire.conn.Close()
+		c.wire = nil
+	}
+}
+
+func (c *Client) call(op string, request any, body []byte, result any) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.remote.Store(nil)
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	// A recorder that has left since the last call has closed its end.
+	if c.wire != nil && readable(c.wire.conn.(*os.File), 0) {
+		c.hangUp()
+	}
+	if c.wire == nil && !c.gaveUp {
+		c.wire = c.connect()
+		c.gaveUp = c.wire == nil
+	}
+	if c.wire == nil {
+		return errUnavailable
+	}
+	if err := c.wire.send(call{op, encoded}, body); err != nil {
+		c.hangUp()
+		return errUnavailable
+	}
+	for {
+		var a answer
+		switch _, err := c.wire.receive(&a); {
+		case err != nil:
+			c.hangUp()
+			c.gaveUp = true
+			return errLost
+		case a.Progress != nil:
+			c.remote.Store(a.Progress)
+		case a.Error != nil:
+			return a.Error
+		case a.Result == nil: // it was about to leave
+			c.hangUp()
+			return errUnavailable
+		default:
+			return json.Unmarshal(a.Result, result)
+		}
+	}
+}
+
+func (c *Client) connect() *wire {
+	p, found := findPlace(c.dir)
+	if !found {
+		return nil
+	}
+	conn, err := dial(p.path(socketName))
+	if err != nil && c.Start && !isPassing() {
+		conn, err = start(p)
+	}
+	if err != nil {
+		return nil
+	}
+	w := newWire(conn)
+	var verdict answer
+	if w.send(hello{Build: thisBuild(), Environment: p.environment()}, nil) == nil && readable(conn, patience) {
+		if _, err := w.receive(&verdict); err == nil && verdict.Accepted {
+			return w
+		}
+	}
+	conn.Close()
+	return nil
+}

@@ -1,0 +1,120 @@
+package recorder
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"git-agent/internal/fault"
+	"git-agent/internal/fsutil"
+)
+
+// This file starts and stops the recorder.
+
+// ServeArgument is the first argument with which the program must call [Serve]. The second is the worktree.
+const ServeArgument = "--serve-recorder"
+
+// The files that a recorder inherits.
+const (
+	listenerFD = 3
+	lockFD     = 4
+)
+
+// start starts a recorder and connects to it. The socket is made here and
+// handed over, so there is nothing to wait for.
+func start(p place) (*os.File, error) {
+	lock, err := fsutil.TryLock(p.path(lockName))
+	if errors.Is(err, fsutil.ErrLocked) {
+		time.Sleep(2 * time.Millisecond) // one is starting, or leaving
+		return dial(p.path(socketName))
+	} else if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	listener, err := listen(p.path(socketName))
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	log, err := os.Create(p.path(logName))
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(program, ServeArgument, p.root)
+	cmd.Stderr, cmd.ExtraFiles = log, []*os.File{listener, lock}
+	if err := Detach(cmd); err != nil {
+		return nil, err
+	}
+	go func() { _ = cmd.Wait() }()
+	return dial(p.path(socketName))
+}
+
+// Detach starts a process that is to outlive its starter. It gets a session of
+// its own, and none of the files that the starter inherited: whoever waits for
+// such a pipe to close would wait for ever.
+func Detach(cmd *exec.Cmd) error {
+	inherited, _ := os.ReadDir("/dev/fd")
+	for _, entry := range inherited {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	return cmd.Start()
+}
+
+// Info describes a running recorder.
+type Info struct {
+	PID     int       `json:"pid"`
+	Root    string    `json:"root"`
+	Started time.Time `json:"started"`
+	// Watching is false before the first capture, and where only a scan can be trusted.
+	Watching bool  `json:"watching"`
+	Requests int64 `json:"requests"`
+}
+
+// Info returns nil if no recorder is running for the client's worktree.
+func (c *Client) Info() (*Info, error) { return c.manage("status") }
+
+// Stop ends the recorder once it has finished what it is doing. It returns what that was, or nil.
+func (c *Client) Stop() (*Info, error) { return c.manage("stop") }
+
+func (c *Client) manage(command string) (*Info, error) {
+	p, found := findPlace(c.dir)
+	if !found {
+		repo, err := c.Repo()
+		if err != nil {
+			return nil, err
+		}
+		p = place{repo.Root(), repo.Git().GitDir}
+	}
+	conn, err := dial(p.path(socketName))
+	if err != nil {
+		return nil, nil //nolint:nilerr // none is running
+	}
+	defer conn.Close()
+	w := newWire(conn)
+	var a answer
+	if err := w.send(hello{Command: command}, nil); err == nil && !readable(conn, patience) {
+		return nil, fault.New(fault.Failed, "the recorder does not answer").
+			Hint("commands work without it; find it with 'pgrep -af -- %s' and kill it", ServeArgument)
+	}
+	if _, err := w.receive(&a); err != nil {
+		return nil, nil //nolint:nilerr // it was leaving
+	}
+	info := &Info{}
+	if err := json.Unmarshal(a.Result, info); err != nil || command != "stop" {
+		return info, err
+	}
+	_, _ = w.receive(&a) // the connection ends with the process
+	return info, nil
+}

@@ -1,0 +1,64 @@
+package recorder
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"strconv"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+)
+
+// The operations that look at the files.
+var (
+	Record   = Define("record", record)
+	Rewind   = Define("rewind", (*dag.Repo).Rewind)
+	Status   = Define("status", (*dag.Repo).Status)
+	Snapshot = Define("snapshot", (*dag.Repo).Snapshot)
+)
+
+// Events is a request to record.
+type Events struct {
+	// Selector is the session of the events that name none.
+	dag.Selector
+	// Lines holds one event a line, in JSON.
+	Lines  []byte `json:"-"`
+	Token  string
+	Resent bool
+}
+
+// NewEvents returns a request that can be repeated without recording anything twice.
+func NewEvents(sel dag.Selector, lines []byte) Events {
+	return Events{Selector: sel, Lines: lines, Token: rand.Text()}
+}
+
+// Body spares the lines a second encoding.
+func (e *Events) Body() *[]byte { return &e.Lines }
+
+// Repeat says that some of the events may have been recorded.
+func (e *Events) Repeat() { e.Resent = true }
+
+// Recorded is the nodes of the events up to the first malformed one, and what is wrong with that.
+type Recorded struct {
+	IDs       []dag.ID
+	Malformed *dag.Error
+}
+
+func record(repo *dag.Repo, request Events) (result Recorded, err error) {
+	var events []dag.Event
+	for line := range bytes.Lines(request.Lines) {
+		e, err := dag.ParseEvent(bytes.TrimSpace(line))
+		if err != nil {
+			result.Malformed = fault.Explain(err)
+			break
+		}
+		e.User, e.Session = cmp.Or(e.User, request.User), cmp.Or(e.Session, request.Session)
+		e.Token, e.Resent = request.Token+strconv.Itoa(len(events)), request.Resent
+		events = append(events, e)
+	}
+	if len(events) > 0 {
+		result.IDs, err = repo.Record(events...)
+	}
+	return result, err
+}

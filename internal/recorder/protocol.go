@@ -1,0 +1,82 @@
+// Package recorder is the resident process that keeps a worktree's files in
+// memory, and the client that finds it, starts it, or does without it.
+//
+// An operation is one function over a dag.Repo. The recorder runs it for a
+// client whose program and git environment are its own; for any other, and
+// wherever no recorder can run, the client runs the same function itself.
+package recorder
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"git-agent/dag"
+)
+
+// A conversation is: hello, answered with a verdict; then any number of calls,
+// each answered with progress reports and a result. No call is sent before the
+// verdict, so a client that gives up on a stalled recorder leaves it no work.
+
+type hello struct {
+	Build       build  `json:"build"`
+	Environment string `json:"environment"`
+	// Command is "status" or "stop" for a client that only manages the recorder.
+	Command string `json:"command,omitempty"`
+}
+
+type call struct {
+	Op      string          `json:"op"`
+	Request json.RawMessage `json:"request"`
+}
+
+type answer struct {
+	Accepted bool            `json:"accepted,omitempty"`
+	Progress *dag.Progress   `json:"progress,omitempty"`
+	Result   json.RawMessage `json:"result,omitempty"`
+	Error    *dag.Error      `json:"error,omitempty"`
+}
+
+// maxFrame is far above the largest event, and bounds what a broken peer can make us allocate.
+const maxFrame = 1 << 30
+
+// wire sends frames: two lengths, a JSON header, and a body that is passed on unparsed.
+type wire struct {
+	conn io.ReadWriteCloser
+	in   *bufio.Reader
+}
+
+func newWire(conn io.ReadWriteCloser) *wire { return &wire{conn, bufio.NewReader(conn)} }
+
+func (w *wire) send(header any, body []byte) error {
+	data, err := json.Marshal(header)
+	if err != nil {
+		return err
+	}
+	frame := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(len(data))), uint32(len(body)))
+	if frame = append(frame, data...); len(body) < 1<<16 {
+		frame, body = append(frame, body...), nil
+	}
+	if _, err = w.conn.Write(frame); err == nil && len(body) > 0 {
+		_, err = w.conn.Write(body)
+	}
+	return err
+}
+
+func (w *wire) receive(header any) (body []byte, err error) {
+	var sizes [8]byte
+	if _, err := io.ReadFull(w.in, sizes[:]); err != nil {
+		return nil, err
+	}
+	headerSize, bodySize := int64(binary.BigEndian.Uint32(sizes[:])), int64(binary.BigEndian.Uint32(sizes[4:]))
+	if headerSize+bodySize > maxFrame {
+		return nil, fmt.Errorf("a frame of %d bytes is past the limit", headerSize+bodySize)
+	}
+	data := make([]byte, headerSize+bodySize)
+	if _, err := io.ReadFull(w.in, data); err != nil {
+		return nil, err
+	}
+	return data[headerSize:], json.Unmarshal(data[:headerSize], header)
+}

@@ -1,0 +1,202 @@
+package recorder
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+)
+
+const (
+	// quietAfter is the pause after which the recorder tidies up.
+	quietAfter = 700 * time.Millisecond
+	// lookEvery is how often it checks that its repository is still there.
+	lookEvery   = 2 * time.Second
+	reportEvery = 100 * time.Millisecond
+)
+
+type server struct {
+	place
+	repo        *dag.Repo
+	build       build
+	environment string
+	socket      os.FileInfo
+	started     time.Time
+	requests    atomic.Int64
+
+	active chan struct{}
+	leave  chan struct{}
+	// open is held for reading while a call runs, and taken for good on leaving.
+	open    sync.RWMutex
+	leaving atomic.Bool
+}
+
+// Serve is the recorder of the worktree at root. It returns when it has been
+// idle for agent.idleSeconds, is told to stop, or has lost its repository.
+func Serve(root string) error {
+	syscall.CloseOnExec(listenerFD)
+	syscall.CloseOnExec(lockFD)
+	debug.SetGCPercent(60)
+	p, _ := findPlace(root)
+	s := &server{
+		place: p, build: thisBuild(), environment: p.environment(), started: time.Now(),
+		active: make(chan struct{}, 1), leave: make(chan struct{}, 1),
+	}
+	var err error
+	if s.socket, err = os.Lstat(p.path(socketName)); err != nil {
+		return err
+	}
+	if s.repo, err = dag.Open(root, dag.Options{Watch: true}); err == nil && s.repo.Root() != root {
+		err = fmt.Errorf("git takes the worktree to be %q", s.repo.Root())
+	}
+	var idleSeconds int64
+	if err == nil {
+		idleSeconds, err = s.repo.Git().Config().Int("agent.idleseconds", 900)
+	}
+	if err != nil {
+		_ = os.Remove(p.path(socketName))
+		return err
+	}
+	go s.acceptAll()
+	s.wait(time.Duration(min(idleSeconds, 1e9)) * time.Second)
+
+	s.leaving.Store(true)
+	s.open.Lock()
+	// Write nothing into a repository that is being deleted.
+	if s.isReachable() {
+		_ = os.Remove(p.path(socketName))
+		s.repo.Close()
+	}
+	return nil
+}
+
+func (s *server) wait(idle time.Duration) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	lastActive, untidy := time.Now(), false
+	timer := time.NewTimer(lookEvery)
+	for {
+		select {
+		case <-signals:
+			return
+		case <-s.leave:
+			return
+		case <-s.active:
+			lastActive, untidy = time.Now(), true
+			timer.Reset(quietAfter)
+		case <-timer.C:
+			if !s.isReachable() || !untidy && time.Since(lastActive) >= idle {
+				return
+			}
+			if untidy {
+				untidy = false
+				s.repo.Tidy()
+				debug.FreeOSMemory()
+			}
+			timer.Reset(lookEvery)
+		}
+	}
+}
+
+func (s *server) isReachable() bool {
+	socket, err := os.Lstat(s.path(socketName))
+	return err == nil && os.SameFile(socket, s.socket) && socket.ModTime().Equal(s.socket.ModTime())
+}
+
+func signalOnce(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (s *server) acceptAll() {
+	for {
+		conn, err := accept(listenerFD)
+		switch {
+		case err == nil:
+			go s.converse(newWire(conn))
+		case errors.Is(err, syscall.EBADF), errors.Is(err, syscall.ENOTSOCK), errors.Is(err, errors.ErrUnsupported):
+			signalOnce(s.leave)
+			return
+		default:
+			time.Sleep(time.Millisecond) // out of files, or another user
+		}
+	}
+}
+
+func (s *server) converse(w *wire) {
+	defer w.conn.Close()
+	var h hello
+	if _, err := w.receive(&h); err != nil {
+		return
+	}
+	if h.Command != "" {
+		info, _ := json.Marshal(Info{os.Getpid(), s.root, s.started, s.repo.Watching(), s.requests.Load()})
+		if _ = w.send(answer{Result: info}, nil); h.Command == "stop" {
+			signalOnce(s.leave)
+			select {}
+		}
+		return
+	}
+	reachable := s.isReachable()
+	if h.Build.Modified > s.build.Modified || !reachable {
+		signalOnce(s.leave)
+	}
+	accepted := reachable && h.Build == s.build && h.Environment == s.environment
+	for err := w.send(answer{Accepted: accepted}, nil); err == nil && accepted; {
+		var c call
+		var body []byte
+		if body, err = w.receive(&c); err == nil {
+			err = s.answer(w, c, body)
+		}
+	}
+}
+
+func (s *server) answer(w *wire, c call, body []byte) error {
+	run := ops[c.Op]
+	if run == nil || s.leaving.Load() || !s.open.TryRLock() {
+		return w.send(answer{}, nil)
+	}
+	defer s.open.RUnlock()
+	s.requests.Add(1)
+	signalOnce(s.active)
+	defer signalOnce(s.active)
+
+	var sending sync.Mutex
+	var reporter *time.Timer
+	done := false
+	sending.Lock()
+	reporter = time.AfterFunc(reportEvery, func() {
+		sending.Lock()
+		defer sending.Unlock()
+		if progress := s.repo.Progress(); !done && w.send(answer{Progress: &progress}, nil) == nil {
+			signalOnce(s.active)
+			reporter.Reset(reportEvery)
+		}
+	})
+	sending.Unlock()
+
+	var a answer
+	result, err := run(s.repo, c.Request, body)
+	if err == nil {
+		a.Result, err = json.Marshal(result)
+	}
+	if err != nil {
+		a.Error = fault.Explain(err)
+	}
+	sending.Lock()
+	defer sending.Unlock()
+	done = true
+	reporter.Stop()
+	return w.send(a, nil)
+}

@@ -1,0 +1,138 @@
+package notes
+
+import (
+	"encoding/json"
+	"hash/crc32"
+	"io"
+
+	"git-agent/internal/git"
+)
+
+// Spans is a conversation: references to stored messages, in order.
+//
+// A conversation that only grows is one span. One that does not, say because
+// its system prompt changes on every call, falls into ever more spans. These
+// are folded into runs, which are stored and shared like messages. Where a run
+// ends depends on its content alone, so any edit makes few new runs.
+type Spans []string
+
+const (
+	inlineSpans = 12
+	longestRun  = 32
+
+	// Limits on a conversation, which fetched notes could otherwise make endless.
+	MaxMessages     = 1_000_000
+	MaxConversation = 256 << 20
+	deepestRun      = 64
+)
+
+// WriteMessages stores the messages that the session lacks. Each must be valid JSON.
+func (w *Writer) WriteMessages(messages []json.RawMessage) (Spans, error) {
+	var spans []span
+	for _, message := range messages {
+		s, err := w.share(messageTable, message)
+		if err != nil {
+			return nil, err
+		}
+		if n := len(spans) - 1; n >= 0 && spans[n].author == s.author && spans[n].last+1 == s.first {
+			spans[n].last++
+		} else {
+			spans = append(spans, s)
+		}
+	}
+	texts := make(Spans, len(spans))
+	for i, s := range spans {
+		texts[i] = s.String()
+	}
+	return w.fold(texts)
+}
+
+func (w *Writer) fold(spans Spans) (Spans, error) {
+	if len(spans) <= inlineSpans {
+		return spans, nil
+	}
+	var runs Spans
+	start := 0
+	// The last span is the one that grows, so it stays out of every run.
+	for i, s := range spans[:len(spans)-1] {
+		if length := i + 1 - start; length == longestRun || length > 1 && crc32.ChecksumIEEE([]byte(s))%8 == 0 {
+			data, _ := Marshal(spans[start : i+1]) // strings always encode
+			run, err := w.share(runTable, data)
+			if err != nil {
+				return nil, err
+			}
+			runs, start = append(runs, run.String()), i+1
+		}
+	}
+	runs, err := w.fold(runs)
+	return append(runs, spans[start:]...), err
+}
+
+// Messages returns a conversation.
+func (t Tree) Messages(spans Spans) ([]json.RawMessage, error) {
+	e := expansion{tree: t}
+	if err := e.add(spans, 0); err != nil {
+		return nil, err
+	}
+	messages := make([]json.RawMessage, len(e.blobs))
+	var total int64
+	return messages, t.repo.Stream(git.KindBlob, e.blobs, func(i int, size int64, content io.Reader) error {
+		if total += size; total > MaxConversation {
+			return damaged("a conversation is past the limit of %d bytes", MaxConversation)
+		}
+		messages[i] = make([]byte, size)
+		if _, err := io.ReadFull(content, messages[i]); err != nil {
+			return err
+		}
+		if !json.Valid(messages[i]) {
+			return damaged("message %d of a conversation is not JSON", i+1)
+		}
+		return nil
+	})
+}
+
+type expansion struct {
+	tree    Tree
+	blobs   []git.ID
+	runs    map[span]Spans
+	visited int
+}
+
+func (e *expansion) add(spans Spans, depth int) error {
+	if depth > deepestRun {
+		return damaged("its message references form a loop")
+	}
+	for _, text := range spans {
+		s, err := parseSpan(text)
+		for n := s.first; n <= s.last && err == nil; n++ {
+			switch e.visited++; {
+			case e.visited > 2*MaxMessages:
+				err = damaged("a conversation is past the limit of %d messages", MaxMessages)
+			case s.table == runTable:
+				err = e.addRun(span{s.table, s.author, n, n}, depth)
+			default:
+				var blob git.ID
+				blob, err = e.tree.entry(s, n)
+				e.blobs = append(e.blobs, blob)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *expansion) addRun(s span, depth int) error {
+	run, ok := e.runs[s]
+	if !ok {
+		if err := e.tree.decodeEntry(s, s.first, &run); err != nil {
+			return err
+		}
+		if e.runs == nil {
+			e.runs = map[span]Spans{}
+		}
+		e.runs[s] = run
+	}
+	return e.add(run, depth+1)
+}

@@ -1,0 +1,132 @@
+// Package notes is the payloads of nodes: their schema, the tree of git notes
+// that holds them, and the messages that they share. docs/format.md specifies it.
+package notes
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"git-agent/internal/git"
+)
+
+// Payload is the note of one node.
+type Payload struct {
+	Format int `json:"format"`
+	// Event is the id by which payloads name this node. Unlike the commit id, it outlasts a rewrite.
+	Event    string    `json:"event"`
+	User     string    `json:"user"`
+	Session  string    `json:"session"`
+	Branch   string    `json:"branch"`
+	Type     string    `json:"type"`
+	Time     time.Time `json:"time"`
+	Worktree string    `json:"worktree,omitempty"`
+
+	Details
+	// Messages is the conversation that the event held; nil if it held none.
+	Messages Spans `json:"messages,omitzero"`
+
+	// Files describes the node's tree. It is nil if the node has no files.
+	Files *Files `json:"files,omitempty"`
+	// From is the node of another session that a first node goes on from.
+	From *Ref `json:"from,omitempty"`
+	Carried
+
+	// Position is set on the nodes that are no steps, and says where the session stands after them.
+	Position    *Position    `json:"position,omitempty"`
+	Rewind      *Rewind      `json:"rewind,omitempty"`
+	BranchState *BranchState `json:"branch_state,omitempty"`
+}
+
+// Details is what an event may hold besides its type, time and messages.
+type Details struct {
+	// EventID is the sender's own id. An event whose id the session has already is not recorded again.
+	EventID     string `json:"event_id,omitempty"`
+	CallID      string `json:"call_id,omitempty"`
+	Agent       string `json:"agent,omitempty"`
+	ParentEvent string `json:"parent_event,omitempty"`
+
+	Content    json.RawMessage `json:"content,omitempty"`
+	Usage      json.RawMessage `json:"usage,omitempty"`
+	DurationMS *float64        `json:"duration_ms,omitempty"`
+
+	// Name, Label and Memory belong to a checkpoint.
+	Name   string          `json:"name,omitempty"`
+	Label  string          `json:"label,omitempty"`
+	Memory json.RawMessage `json:"memory,omitempty"`
+
+	// Extra holds the fields that have no meaning to git-agent.
+	Extra map[string]json.RawMessage `json:"extra,omitempty"`
+}
+
+// Files describes a capture. A node that captured nothing repeats its parent's, without Captured and Changed.
+type Files struct {
+	At         time.Time `json:"at"`
+	Head       git.ID    `json:"head,omitempty"`
+	HeadBranch string    `json:"head_branch,omitempty"`
+	Skipped    List      `json:"skipped,omitempty"`
+	Filtered   List      `json:"filtered,omitempty"`
+
+	Captured bool `json:"captured,omitempty"`
+	// Changed is what this capture was the first in its worktree to see, whatever the session.
+	Changed []git.Path `json:"changed,omitempty"`
+}
+
+// Carried is the state that each node takes over from the one recorded before it, on any branch.
+type Carried struct {
+	// Epoch rises when the session's history is rewritten.
+	Epoch int `json:"epoch,omitempty"`
+	// Running is the tool calls that have no result yet.
+	Running []Call `json:"running,omitempty"`
+	// Held is the paths that stay skipped because they were ignored before a rewind.
+	Held List `json:"held,omitempty"`
+}
+
+// Call is a tool call.
+type Call struct {
+	Event  string `json:"event"`
+	CallID string `json:"call_id,omitempty"`
+}
+
+// Ref names a node. User and Session are left out for a node of the same session.
+type Ref struct {
+	User    string `json:"user,omitempty"`
+	Session string `json:"session,omitempty"`
+	Event   string `json:"event"`
+}
+
+// Position is where a session stands. With no Branch, its next step forks one.
+type Position struct {
+	Node   Ref    `json:"node"`
+	Branch string `json:"branch,omitempty"`
+}
+
+// Rewind is the record of a rewind.
+type Rewind struct {
+	From Ref `json:"from"`
+	To   Ref `json:"to"`
+	// Safety is the node that holds the files as they were before.
+	Safety Position `json:"safety"`
+	// Partial says that only Paths were restored, and that the position stayed.
+	Partial bool       `json:"partial,omitempty"`
+	Paths   []git.Path `json:"paths,omitempty"`
+	// NoFiles says that only the position moved.
+	NoFiles bool `json:"no_files,omitempty"`
+	Undo    bool `json:"undo,omitempty"`
+}
+
+// BranchState creates a branch, or sets its status.
+type BranchState struct {
+	Status string `json:"status"`
+	Intent string `json:"intent,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Marshal encodes a value as one line of JSON, with <, > and & left as they are.
+func Marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return out.Bytes(), err
+}

@@ -1,0 +1,50 @@
+package refs
+
+import (
+	"slices"
+
+	"git-agent/internal/fsutil"
+	"git-agent/internal/git"
+)
+
+// Repairs are made by whoever notices the need. They never wait: if a writer
+// has the turn, or the repository is read-only, the reader goes on with the
+// right value and the next one tries again.
+
+// Repair sets the pin and the notes ref to the notes that count, if one of them is not.
+func (t Tips) Repair(repo *git.Repo) Tips {
+	if t.pinRef == t.notesRef {
+		return t
+	}
+	if repaired, updates := t.Advance(t.Notes, nil); repair(repo, updates) {
+		return repaired
+	}
+	return t
+}
+
+func repair(repo *git.Repo, updates []git.RefUpdate) bool {
+	file, err := fsutil.TryLock(repo.SharedPath(lockName))
+	if err != nil {
+		return false
+	}
+	lock := &Lock{repo, file}
+	defer lock.Release()
+	return lock.Commit(slices.DeleteFunc(updates, func(u git.RefUpdate) bool { return u.Old == u.New }), nil) == nil
+}
+
+// restoreBranch finds the tip of a damaged branch ref in the session's notes commits.
+func restoreBranch(repo *git.Repo, key Key, element string) git.ID {
+	tips, err := WithNotes(repo, key, nil)
+	for id := tips.Repair(repo).Notes; err == nil && id != ""; {
+		var notes *git.Commit
+		if notes, err = repo.Commit(id); err != nil {
+			break
+		}
+		if tip := movedTips(notes)[element]; tip != "" {
+			repair(repo, []git.RefUpdate{{Name: key.Branch(element), New: tip}})
+			return tip
+		}
+		id = notes.Parent()
+	}
+	return ""
+}
