@@ -59,10 +59,29 @@ type Rewound struct {
 // It returns an error of the kind [Refused], and has then changed nothing, if
 // ignored files are in the way, or, without Force, if it would take back
 // other people's commits or another live session's changes, or a tool call is running.
-func (r *Repo) Rewind(request Rewind) (result *Rewound, err error) {
+func (r *Repo) Rewind(request Rewind) (*Rewound, error) { return r.rewind(request, nil) }
+
+// FileState is a tree, with the paths that it skips and those that it stores through a filter.
+type FileState = worktree.Snapshot
+
+// Edit derives new files from the present ones.
+type Edit struct {
+	// Action names it in the log, such as "pick".
+	Action string
+	// Derive returns the files as they should be. Git can read the present
+	// tree; new objects go into batch. It may be called more than once.
+	Derive func(batch *git.Batch, present FileState) (FileState, error)
+}
+
+// Apply changes the files with all the care of a rewind, and undo takes it back
+// likewise. The session stays where it is. request.Node is what the edit comes
+// from. Since the edit starts from the present files, it is for the edit to keep other people's work.
+func (r *Repo) Apply(request Rewind, edit Edit) (*Rewound, error) { return r.rewind(request, &edit) }
+
+func (r *Repo) rewind(request Rewind, edit *Edit) (result *Rewound, err error) {
 	err = r.inTurn(func() error {
-		w := &rewinding{Repo: r, Rewind: request, batch: r.git.NewBatch()}
-		if request.DryRun && len(request.Paths) == 0 { // git can match pathspecs only against stored trees
+		w := &rewinding{Repo: r, Rewind: request, edit: edit, batch: r.git.NewBatch()}
+		if request.DryRun && !w.asksGit() {
 			w.batch = r.git.NewScratch()
 		}
 		defer w.batch.Close()
@@ -76,6 +95,7 @@ func (r *Repo) Rewind(request Rewind) (result *Rewound, err error) {
 type rewinding struct {
 	*Repo
 	Rewind
+	edit  *Edit
 	batch *git.Batch
 
 	session *Session
@@ -86,6 +106,9 @@ type rewinding struct {
 	present  worktree.Snapshot
 	plan     *worktree.Plan
 }
+
+// asksGit reports whether git must be able to read the present tree.
+func (w *rewinding) asksGit() bool { return len(w.Paths) > 0 || w.edit != nil }
 
 func (w *rewinding) run() (*Rewound, error) {
 	if err := w.aim(); err != nil {
@@ -139,11 +162,8 @@ func (w *rewinding) makePlan() error {
 		if w.captured, w.present, err = w.Repo.present(w.batch, w.session); err != nil {
 			return err
 		}
-		if len(w.Paths) > 0 {
-			if err := w.batch.Flush(); err != nil {
-				return err
-			}
-			if w.only, err = w.match(w.present.Tree, target.Tree, w.Dir, w.Paths); err != nil {
+		if w.asksGit() {
+			if target, err = w.narrow(target); err != nil {
 				return err
 			}
 		}
@@ -159,6 +179,28 @@ func (w *rewinding) makePlan() error {
 		}
 		w.files.Recheck(slices.Concat(w.plan.Stale, w.plan.Blocked)...)
 	}
+}
+
+// narrow settles which paths a partial rewind or an edit changes, and returns its target.
+func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
+	if err = w.batch.Flush(); err == nil && w.edit != nil {
+		if target, err = w.edit.Derive(w.batch, w.present); err == nil {
+			err = w.batch.Flush()
+		}
+	}
+	if err != nil {
+		return target, err
+	}
+	if len(w.Paths) > 0 {
+		w.only, err = w.match(w.present.Tree, target.Tree, w.Dir, w.Paths)
+		return target, err
+	}
+	changes, err := git.Diff(w.batch, w.present.Tree, target.Tree)
+	w.only = map[Path]bool{}
+	for _, change := range changes {
+		w.only[change.Path] = true
+	}
+	return target, err
 }
 
 // match returns the differing paths that pathspecs choose. Like git, it refuses one that neither tree knows.
@@ -196,7 +238,9 @@ func (w *rewinding) addNodes(t *txn, event string, result *Rewound) error {
 		From: cmp.Or(from, d.At).refFrom(key), To: to.refFrom(key), Safety: notes.Position{Node: d.At.refFrom(key), Branch: d.Branch},
 		Partial: w.only != nil, NoFiles: w.captured == nil, Undo: w.Undo,
 	}
-	result.Safety = d.At.ID
+	if result.Safety = d.At.ID; w.edit != nil {
+		record.Action = w.edit.Action
+	}
 	switch {
 	case record.Partial:
 		for _, step := range w.plan.Steps {

@@ -67,7 +67,7 @@ func (w *rewinding) review() (changes []Change, refusal *Error, err error) {
 		}
 	}
 	// Only a name that means the same in all sessions leaves nothing to guess.
-	if w.Selector.Session == "" && len(live) > 1 && (!w.Force || !w.target.absolute) {
+	if w.Selector.Session == "" && len(live) > 1 && (!w.Force || !w.target.absolute || w.edit != nil) {
 		several := SeveralLive(live)
 		reasons, hints = append(reasons, several.Message), append(hints, several.Hints...)
 	}
@@ -92,7 +92,7 @@ func (w *rewinding) changedByOthers(live []*Session) (map[Path]string, error) {
 	owners := map[Path]string{}
 	since := w.target.node.Files.At
 	for _, s := range live {
-		if s.tips.Key == w.session.tips.Key || len(w.plan.Steps) == 0 {
+		if s.tips.Key == w.session.tips.Key || len(w.plan.Steps) == 0 || w.edit != nil {
 			continue
 		}
 		for n, err := range s.Log() {
@@ -121,7 +121,7 @@ func (n *Node) ownsChanges() bool {
 // pulled returns the paths that other people's commits have changed since the target was captured.
 func (w *rewinding) pulled() (map[Path]string, error) {
 	then, now := w.target.node.Files.Head, w.captured.head.Commit
-	if now == then || now == "" || len(w.plan.Steps) == 0 {
+	if now == then || now == "" || len(w.plan.Steps) == 0 || w.edit != nil {
 		return nil, nil
 	}
 	commits, err := w.git.IncomingSince(then, now)
@@ -162,7 +162,7 @@ func (w *rewinding) runningCalls(live []*Session) (descriptions []string, err er
 
 func asksForRewind(command string) bool {
 	_, rest, found := strings.Cut(strings.ReplaceAll(command, "git-agent", "git agent"), "git agent ")
-	return found && slices.ContainsFunc([]string{"checkout", "undo", "switch"}, func(verb string) bool { return strings.Contains(rest, verb) })
+	return found && slices.ContainsFunc([]string{"checkout", "undo", "switch", "pick", "revert"}, func(verb string) bool { return strings.Contains(rest, verb) })
 }
 
 func quoteAll(paths []Path) []string {

@@ -84,7 +84,7 @@ func (w *rewinding) chooseSession() (err error) {
 	n := w.target.node
 	switch {
 	case w.session != nil:
-	case w.Selector.Session == "" && w.target.absolute:
+	case w.Selector.Session == "" && w.target.absolute && w.edit == nil:
 		w.session, err = w.loadKey(n.key)
 	default:
 		if w.session, err = w.Repo.Session(w.Selector); fault.Is(err, fault.NotFound) {

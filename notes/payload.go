@@ -110,6 +110,8 @@ type Rewind struct {
 	// Partial says that only Paths were restored, and that the position stayed.
 	Partial bool       `json:"partial,omitempty"`
 	Paths   []git.Path `json:"paths,omitempty"`
+	// Action is set if the files were not restored but edited, say by a "pick" of the node To.
+	Action string `json:"action,omitempty"`
 	// NoFiles says that only the position moved.
 	NoFiles bool `json:"no_files,omitempty"`
 	Undo    bool `json:"undo,omitempty"`
