@@ -29,8 +29,8 @@ import (
 var (
 	workFlag   = flag.String("work", "", "`folder` for fixtures, about 12 GB (default: git-agent-bench in the user's cache)")
 	linuxFlag  = flag.String("linux", "", "`repository` of the Linux tree to clone (default: made from "+linuxTarball+")")
-	jjFlag     = flag.String("jj", "", "`path` of jj (default: from .tools/bin or PATH)")
-	gitFlag    = flag.String("current-git", "", "`path` of a git with an fsmonitor daemon (default: from .tools/bin or PATH)")
+	jjFlag     = flag.String("jj", "", "`path` of jj (default: from .tools or PATH)")
+	gitFlag    = flag.String("current-git", "", "`path` of a git with an fsmonitor daemon (default: from .tools or PATH)")
 	roundsFlag = flag.Int("rounds", 21, "timed `rounds` of each quick operation")
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// tool finds a program: where its flag says, else in .tools/bin, else on PATH.
-func (b *bench) tool(name, flagged, install string) string {
-	candidates := []string{filepath.Join(b.module, ".tools", "bin", name), name}
+// tool finds a program: where its flag says, else in .tools, else on PATH.
+func (b *bench) tool(name, pkg, flagged, install string) string {
+	candidates := []string{filepath.Join(b.module, ".tools", pkg, "bin", name), name}
 	if flagged != "" {
 		candidates = []string{flagged}
 	}
@@ -25,8 +25,8 @@ func (b *bench) tool(name, flagged, install string) string {
 
 // currentGit returns a git new enough to have an fsmonitor daemon on this system.
 func (b *bench) currentGit() string {
-	const install = "a current git (conda-forge's git) in .tools, or pass -current-git"
-	git := b.tool("git", *gitFlag, install)
+	const install = "a current git (conda-forge's git) in .tools/git, or pass -current-git"
+	git := b.tool("git", "git", *gitFlag, install)
 	about := b.at("").run(git, "version", "--build-options")
 	check(strings.Contains(about, "fsmonitor--daemon"), "%s has no fsmonitor daemon: install %s", git, install)
 	b.noteVersion("current git " + strings.Fields(about)[2])
@@ -34,7 +34,7 @@ func (b *bench) currentGit() string {
 }
 
 func (b *bench) jjPath() string {
-	jj := b.tool("jj", *jjFlag, "conda-forge's jujutsu in .tools, or pass -jj")
+	jj := b.tool("jj", "jujutsu", *jjFlag, "conda-forge's jujutsu in .tools/jujutsu, or pass -jj")
 	version, _, _ := strings.Cut(b.at("").run(jj, "--version"), "-")
 	b.noteVersion(version)
 	return jj
@@ -158,7 +158,7 @@ func (j *jujutsu) checkpoints(files ...string) contender {
 	}
 }
 
-func (b *bench) watchmanPath() string { return b.tool("watchman", "", "Debian's watchman") }
+func (b *bench) watchmanPath() string { return b.tool("watchman", "watchman", "", "Debian's watchman") }
 
 // startWatchman starts a private server and returns its socket.
 func (b *bench) startWatchman() string {
