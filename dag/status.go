@@ -23,11 +23,13 @@ type Status struct {
 	// OtherLive is the other sessions that are at work in this worktree.
 	OtherLive []Selector `json:"other_live,omitempty"`
 	Problems  []string   `json:"problems,omitempty"`
+	// Failures is the steps that hooks and callbacks lately could not record, in any session of this worktree.
+	Failures []Failure `json:"failures,omitempty"`
 }
 
 // Status looks at the files and writes no object.
 func (r *Repo) Status(sel Selector) (*Status, error) {
-	status := &Status{Changes: []Change{}, Skipped: []Skip{}}
+	status := &Status{Changes: []Change{}, Skipped: []Skip{}, Failures: r.Failures()}
 	err := r.inTurn(func() error {
 		s, err := r.Session(sel)
 		if errors.Is(err, ErrNothingRecorded) {

@@ -32,6 +32,7 @@ func (*statusCmd) Run(a *app) error {
 	}
 	if status.At == "" {
 		a.out.Line("Nothing has been recorded here yet. 'git agent checkpoint' starts session %s.", term.Line(status.Session))
+		a.printProblems(status)
 		return nil
 	}
 	repo, err := a.client.Repo()
@@ -62,9 +63,7 @@ func (*statusCmd) Run(a *app) error {
 		a.out.Line("Also live here: session %s of %s", term.Line(other.Session), term.Line(other.User))
 	}
 	a.out.Line("Recorder: %s", describeRecorder(info))
-	for _, problem := range status.Problems {
-		a.out.Line("%s %s", a.out.Paint(term.Red, "Problem:"), term.Line(problem))
-	}
+	a.printProblems(status)
 	if len(status.Changes) > 0 {
 		a.out.Line("\nChanged since, and not recorded yet:")
 		a.printChanges(dir, status.Changes, 0)
@@ -73,4 +72,18 @@ func (*statusCmd) Run(a *app) error {
 	}
 	a.printSkips("\nSkipped, so neither saved nor rewound", dir, status.Skipped, 0)
 	return nil
+}
+
+func (a *app) printProblems(status *dag.Status) {
+	label := a.out.Paint(term.Red, "Problem:")
+	for _, problem := range status.Problems {
+		a.out.Line("%s %s", label, term.Line(problem))
+	}
+	for _, failure := range status.Failures {
+		when := term.Clock(failure.Time)
+		if failure.Session != "" {
+			when += ", session " + failure.Session
+		}
+		a.out.Line("%s %s (%s)", label, term.Line(failure.String()), term.Line(when))
+	}
 }

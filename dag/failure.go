@@ -1,0 +1,129 @@
+package dag
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"git-agent/internal/fsutil"
+	"git-agent/notes"
+)
+
+// RecordingError is the type of the node that marks a gap: steps that could not be recorded.
+const RecordingError = "recording_error"
+
+// Failure is a step that could not be recorded, by a hook or a callback that must not fail its agent.
+type Failure struct {
+	// Selector is the session. What is left empty fits whichever records next.
+	Selector
+	// Source is who tried, such as "claude-code" or "langgraph".
+	Source string `json:"source"`
+	Error  string `json:"error"`
+	// Time is that of the last of Count failures in a row. Both may be left out.
+	Time  time.Time `json:"time"`
+	Count int       `json:"count"`
+	// Logged says that the session has a [RecordingError] node for it.
+	Logged bool `json:"logged"`
+}
+
+func (f Failure) String() string {
+	steps := "a step"
+	if f.Count > 1 {
+		steps = fmt.Sprint(f.Count, " steps")
+	}
+	return fmt.Sprintf("%s could not record %s: %s", f.Source, steps, f.Error)
+}
+
+const (
+	failuresName = "failures.json"
+	mostFailures = 16
+	// failureShown is how long Status goes on reporting a failure that is in the log.
+	failureShown = 24 * time.Hour
+)
+
+// NoteFailure keeps a failure in a plain file of the worktree whose git
+// directory is given, since git may be what failed. [Repo.Status] reports it,
+// and the session's next step is preceded by a [RecordingError] node.
+func NoteFailure(gitDir string, f Failure) error {
+	f.Error, f.Count, f.Logged = Title(strings.ToValidUTF8(f.Error, "?"), 500), max(f.Count, 1), false
+	if f.Time.IsZero() {
+		f.Time = time.Now()
+	}
+	return changeFailures(filepath.Join(gitDir, "agent", failuresName), func(failures []Failure) []Failure {
+		if i := slices.IndexFunc(failures, func(old Failure) bool { return old.Selector == f.Selector && old.Source == f.Source }); i >= 0 {
+			if !failures[i].Logged {
+				f.Count += failures[i].Count
+			}
+			failures = slices.Delete(failures, i, i+1)
+		}
+		return append(failures[max(0, len(failures)+1-mostFailures):], f)
+	})
+}
+
+// NoteFailure is the function of that name for this worktree.
+func (r *Repo) NoteFailure(f Failure) error { return NoteFailure(r.git.GitDir, f) }
+
+// Failures returns the recent failures in this worktree, oldest first.
+func (r *Repo) Failures() []Failure { return readFailures(r.git.LocalPath(failuresName)) }
+
+func readFailures(path string) (failures []Failure) {
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &failures) != nil {
+		return nil
+	}
+	return slices.DeleteFunc(failures, func(f Failure) bool { return f.Logged && time.Since(f.Time) > failureShown })
+}
+
+func changeFailures(path string, change func([]Failure) []Failure) error {
+	file, err := fsutil.Lock(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	data, err := json.Marshal(change(readFailures(path)))
+	if err != nil {
+		return err
+	}
+	return fsutil.Overwrite(file, data)
+}
+
+// recordAfterGaps is record, with a node first for each failure of the events' sessions that is not in the log.
+func (r *Repo) recordAfterGaps(events []Event) ([]ID, error) {
+	pending := slices.DeleteFunc(r.Failures(), func(f Failure) bool { return f.Logged })
+	if len(pending) == 0 {
+		return r.record(events)
+	}
+	if _, err := r.address(events); err != nil {
+		return nil, err
+	}
+	var gaps []Event
+	var logged []Failure
+	for _, f := range pending {
+		i := slices.IndexFunc(events, func(e Event) bool {
+			return e.Selector == Selector{cmp.Or(f.User, e.User), cmp.Or(f.Session, e.Session)}
+		})
+		if i >= 0 {
+			content, _ := notes.Marshal(map[string]any{"error": f.String(), "source": f.Source, "count": f.Count}) // these always encode
+			gaps, logged = append(gaps, Event{
+				Type: RecordingError, Selector: events[i].Selector, Time: f.Time, NoFiles: events[i].NoFiles,
+				Details: Details{EventID: fmt.Sprint("gap:", f.Time.UnixNano()), Content: content},
+			}), append(logged, f)
+		}
+	}
+	ids, err := r.record(append(gaps, events...))
+	if err != nil || len(gaps) == 0 {
+		return ids, err
+	}
+	// If this fails, their ids keep the gaps from being logged twice.
+	_ = changeFailures(r.git.LocalPath(failuresName), func(failures []Failure) []Failure {
+		for i, f := range failures {
+			failures[i].Logged = f.Logged || slices.ContainsFunc(logged, func(l Failure) bool { return l.Selector == f.Selector && l.Time.Equal(f.Time) })
+		}
+		return failures
+	})
+	return ids[len(gaps):], nil
+}
