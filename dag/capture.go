@@ -6,21 +6,81 @@ import (
 	"time"
 
 	"git-agent/internal/git"
-	"git-agent/internal/worktree"
 	"git-agent/notes"
 )
 
 // capture is the files at one moment, before they become any session's node.
 type capture struct {
-	worktree.Snapshot
+	FileState
 	head git.Head
 	at   time.Time
 	// before is the tree that this worktree was last known to have.
 	before ID
+
+	parts        []*part
+	partsSkipped int    // how many at the end of Skipped are theirs
+	partsChanged []Path // since each was last captured
 }
 
 // capture adds the files to batch, for a step of session s. The caller has the turn.
 func (r *Repo) capture(batch *git.Batch, s *Session) (*capture, error) {
+	held, err := r.heldPaths(s)
+	if err != nil {
+		return nil, err
+	}
+	c, err := r.captureOwn(batch, s, held)
+	if err != nil {
+		return nil, err
+	}
+	if c.parts, err = r.captureParts(c, batch, "", s, held); err != nil {
+		return nil, err
+	}
+	r.keepInners(c.parts)
+	for _, p := range c.parts {
+		within(&c.FileState, p.path, p.own.FileState)
+		c.partsSkipped += len(p.own.Skipped)
+		if p.again {
+			continue
+		}
+		files, err := p.own.keeping(p.batch, p.own.before)
+		var changed []Path
+		if err == nil {
+			changed, err = p.own.changed(p.batch, files.Tree)
+		}
+		if err != nil {
+			return nil, inRepository(p.path, err)
+		}
+		for _, path := range changed {
+			c.partsChanged = append(c.partsChanged, p.path+"/"+path)
+		}
+	}
+	return c, nil
+}
+
+// nearest returns the sessions whose position may be close to the files: the one that last captured here, and s.
+func (r *Repo) nearest(s *Session) []*Session {
+	sessions := []*Session{s}
+	if key := r.recent.Captured; key.Valid() && key != s.tips.Key {
+		if last, err := r.loadKey(key); err == nil { // it is only a help
+			sessions = []*Session{last, s}
+		}
+	}
+	return slices.DeleteFunc(sessions, func(s *Session) bool { return !s.exists() })
+}
+
+func (r *Repo) heldPaths(s *Session) (held []Path, err error) {
+	for _, s := range r.nearest(s) {
+		paths, err := notes.ReadList[Path](s.notes, s.last.Held)
+		if err != nil {
+			return nil, err
+		}
+		held = append(held, paths...)
+	}
+	return held, nil
+}
+
+// captureOwn captures the files that are in no nested repository.
+func (r *Repo) captureOwn(batch *git.Batch, s *Session, held []Path) (*capture, error) {
 	if err := r.needWorktree(); err != nil {
 		return nil, err
 	}
@@ -28,74 +88,94 @@ func (r *Repo) capture(batch *git.Batch, s *Session) (*capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &capture{head: head, at: time.Now()}
-	known := []*Session{s}
-	if key := r.recent.Captured; key.Valid() && key != s.tips.Key {
-		if last, err := r.loadKey(key); err == nil { // it is only a help
-			known = []*Session{last, s}
-		}
-	}
 	var bases []ID
-	var held []Path
-	for _, s := range known {
-		if !s.exists() {
-			continue
-		}
+	for _, s := range r.nearest(s) {
 		if s.At.Files != nil {
 			bases = append(bases, s.At.Tree)
 		}
-		paths, err := notes.ReadList[Path](s.notes, s.last.Held)
-		if err != nil {
-			return nil, err
-		}
-		held = append(held, paths...)
 	}
 	bases = append(bases, head.Tree)
-	c.before = bases[0]
-	c.Snapshot, err = r.files.Capture(batch, slices.Compact(bases), held)
+	c := &capture{head: head, at: time.Now(), before: bases[0]}
+	c.FileState, err = r.files.Capture(batch, slices.Compact(bases), held)
 	return c, err
 }
 
-// after returns the snapshot that a node gets whose parent is the given one, or
+// after returns the files that a node gets whose parent is the given one, or
 // nil: a skipped path keeps the entry it had there, or at first the one in HEAD.
-func (c *capture) after(batch *git.Batch, parent *Node) (worktree.Snapshot, error) {
-	previous := c.head.Tree
+func (c *capture) after(batch *git.Batch, parent *Node) (FileState, error) {
 	if parent != nil && parent.Files != nil {
-		previous = parent.Tree
+		return c.keeping(batch, parent.Tree)
 	}
+	return c.keeping(batch, c.head.Tree)
+}
+
+func (c *capture) keeping(batch *git.Batch, previous ID) (files FileState, err error) {
 	kept := map[string]git.Item{}
-	for _, skip := range c.Skipped {
+	for _, skip := range c.Skipped[:len(c.Skipped)-c.partsSkipped] {
 		item, err := git.Find(batch, previous, string(skip.Path))
 		if err != nil {
-			return worktree.Snapshot{}, err
+			return files, err
 		}
 		if item.Mode != 0 && !git.Rejected(skip.Path.Name(), item.Mode) {
 			kept[string(skip.Path)] = item
 		}
 	}
-	snapshot := c.Snapshot
-	var err error
-	snapshot.Tree, err = batch.Edit(c.Tree, kept)
-	return snapshot, err
+	files = c.FileState
+	files.Tree, err = batch.Edit(c.Tree, kept)
+	return files, err
 }
 
-// describe returns the payload's account of a capture that resulted in tree.
-func (c *capture) describe(batch *git.Batch, w *notes.Writer, tree ID) (*notes.Files, error) {
-	files := &notes.Files{At: c.at, Head: c.head.Commit, HeadBranch: c.head.Branch, Captured: true}
-	var errs [3]error
-	var changes []git.Change
-	files.Skipped, errs[0] = notes.WriteList(w, c.Skipped)
-	files.Filtered, errs[1] = notes.WriteList(w, c.Filtered)
-	changes, errs[2] = git.DiffFolded(batch, c.before, tree)
+// changed returns what has changed since the worktree was last captured, given the tree that the capture resulted in.
+func (c *capture) changed(batch *git.Batch, tree ID) ([]Path, error) {
+	changes, err := git.DiffFolded(batch, c.before, tree)
+	paths := slices.Clone(c.partsChanged)
 	for _, change := range changes {
-		files.Changed = append(files.Changed, change.Path)
+		// A gitlink moves with a commit, which changes no file.
+		if change.New.Mode != git.ModeGitlink {
+			paths = append(paths, change.Path)
+		}
 	}
-	c.before = tree // those who share the capture have nothing new to report
+	return paths, err
+}
+
+// describe returns the payload's account of a capture that resulted in tree, for the child of parent.
+func (d *draft) describe(c *capture, tree ID, parent *Node) (*notes.Files, error) {
+	files := &notes.Files{At: c.at, Head: c.head.Commit, HeadBranch: c.head.Branch, Captured: true}
+	var errs [5]error
+	var repos []notes.Repository
+	repos, errs[0] = d.txn.storeParts(c, d.ID(), parent)
+	files.Repos, errs[1] = notes.WriteList(d.writer, repos)
+	files.Skipped, errs[2] = notes.WriteList(d.writer, c.Skipped)
+	files.Filtered, errs[3] = notes.WriteList(d.writer, c.Filtered)
+	files.Changed, errs[4] = c.changed(d.batch, tree)
+	c.before, c.partsChanged = tree, nil // those who share the capture have nothing new to report
 	return files, cmp.Or(errs[:]...)
 }
 
-// Snapshot stores the present files as a tree that no node holds, and returns
-// its id. Git prunes it in time. It serves to compare the files with a node.
+// present is the files as the next step of a session would hold them.
+type present struct {
+	*capture
+	own    ID        // the tree of that step
+	joined FileState // with the files of nested repositories
+	saved  bool      // the session stands on these very files
+}
+
+func (r *Repo) present(batch *git.Batch, s *Session) (*present, error) {
+	c, err := r.capture(batch, s)
+	if err != nil {
+		return nil, err
+	}
+	own, err := c.after(batch, s.At)
+	if err != nil {
+		return nil, err
+	}
+	p := &present{capture: c, own: own.Tree}
+	p.joined, p.saved, err = r.joinPresent(batch, c, own, s)
+	return p, err
+}
+
+// Snapshot returns the present files as a tree, to compare them with a node's
+// [Repo.TreeOf]. No node holds its objects, and git prunes them in time.
 func (r *Repo) Snapshot(sel Selector) (tree ID, err error) {
 	err = r.inTurn(func() error {
 		s, err := r.Session(sel)
@@ -104,22 +184,13 @@ func (r *Repo) Snapshot(sel Selector) (tree ID, err error) {
 		}
 		batch := r.git.NewBatch()
 		defer batch.Close()
-		_, present, err := r.present(batch, s)
-		if tree = present.Tree; err != nil {
+		now, err := r.present(batch, s)
+		if err != nil {
 			return err
 		}
+		tree = now.joined.Tree
 		defer r.packIfDue()
-		return batch.Flush()
+		return batch.FlushAll()
 	})
 	return tree, err
-}
-
-// present captures the files as the next step of s would hold them.
-func (r *Repo) present(batch *git.Batch, s *Session) (*capture, worktree.Snapshot, error) {
-	c, err := r.capture(batch, s)
-	if err != nil {
-		return nil, worktree.Snapshot{}, err
-	}
-	snapshot, err := c.after(batch, s.At)
-	return c, snapshot, err
 }

@@ -63,31 +63,41 @@ type Span struct {
 // StepSpan returns what a node is compared with to show what it changed: its
 // parent, or for a first node the commit that was checked out.
 func (r *Repo) StepSpan(n *Node) (Span, error) {
-	span := Span{From: r.git.Hash.EmptyTree(), To: n.Tree}
 	if n.Files == nil || !n.Files.Captured {
 		return Span{From: n.Tree, To: n.Tree}, nil
 	}
-	if n.Parent != "" {
-		parent, err := r.git.Commit(n.Parent)
-		if err != nil {
-			return Span{}, err
-		}
-		if span.From = parent.Tree; span.From != r.git.Hash.EmptyTree() {
-			return span, nil
-		}
-		// An empty parent may be one that has no files at all.
-		if parent, err := r.Parent(n); err != nil || parent.Files != nil {
-			return span, err
-		}
+	parent, err := r.Parent(n)
+	if err != nil {
+		return Span{}, err
+	} else if parent != nil && parent.Files != nil {
+		return r.SpanOf(parent, n)
 	}
+	span := Span{From: r.git.Hash.EmptyTree()}
 	// HEAD may never have left the clone that recorded this.
 	hosts, err := r.git.CommitsAmong(slices.DeleteFunc([]ID{n.Files.Head, n.Base}, func(id ID) bool { return id == "" }))
-	if host := cmp.Or(hosts...); err == nil && host != nil {
+	if err != nil {
+		return span, err
+	}
+	if host := cmp.Or(hosts...); host != nil {
 		span.From = host.Tree
 		attributes, _ := git.Find(r.git, host.Tree, ".gitattributes") // a missing tree shows in the diff
-		span.IgnoreLineEnds = attributes.Mode != 0 || git.IsTrue(r.git.Config().Get("core.autocrlf"))
+		span.IgnoreLineEnds = attributes.Mode != 0
 	}
-	return span, err
+	span.IgnoreLineEnds = span.IgnoreLineEnds || git.IsTrue(r.git.Config().Get("core.autocrlf"))
+	var errs [2]error
+	span.From, errs[0] = r.hostTree(n, span.From)
+	span.To, errs[1] = r.TreeOf(n)
+	return span, cmp.Or(errs[:]...)
+}
+
+// SpanOf returns the span between the files of two nodes. If one has none, nothing is known to differ.
+func (r *Repo) SpanOf(from, to *Node) (Span, error) {
+	if from.Files == nil || to.Files == nil {
+		return Span{From: to.Tree, To: to.Tree}, nil
+	}
+	older, err1 := r.TreeOf(from)
+	newer, err2 := r.TreeOf(to)
+	return Span{From: older, To: newer}, cmp.Or(err1, err2)
 }
 
 // Changes returns the files that a node changed.

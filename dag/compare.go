@@ -36,9 +36,9 @@ type ConversationDiff struct {
 
 // Compare returns the differences in files, memory and conversation between two nodes.
 func (r *Repo) Compare(from, to *Node) (*Comparison, error) {
-	span := Span{From: from.Tree, To: to.Tree}
-	if from.Files == nil || to.Files == nil { // nothing is known to differ
-		span.To = span.From
+	span, err := r.SpanOf(from, to)
+	if err != nil {
+		return nil, err
 	}
 	files, err0 := r.Diff(span)
 	oldMemory, err1 := r.Memory(from)

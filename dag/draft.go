@@ -80,7 +80,7 @@ func (d *draft) addStepOn(branch string, parent *Node, p notes.Payload, c *captu
 		if tree = snapshot.Tree; err != nil {
 			return nil, err
 		}
-		if p.Files, err = c.describe(d.batch, d.writer, tree); err != nil {
+		if p.Files, err = d.describe(c, tree, parent); err != nil {
 			return nil, err
 		}
 		if d.carried.Held, err = notes.WriteList(d.writer, c.Held()); err != nil {

@@ -12,10 +12,10 @@ func (r *Repo) Extract(request Rewind, dir string) (*Rewound, error) {
 	if n.Files == nil {
 		return nil, fault.New(fault.NotFound, "node %s has no files", n.ID.Short()).Hint(logHint)
 	}
-	target, err := n.snapshot()
+	target, err := r.FilesOf(n)
 	var only map[Path]bool
 	if err == nil && len(request.Paths) > 0 {
-		only, err = r.match(r.git.Hash.EmptyTree(), n.Tree, request.Dir, request.Paths)
+		only, err = r.match(r.git.Hash.EmptyTree(), target.Tree, request.Dir, request.Paths)
 	}
 	if err != nil {
 		return nil, err

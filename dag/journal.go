@@ -23,6 +23,8 @@ type journal struct {
 	Event   string          `json:"event"`
 	Steps   []worktree.Step `json:"steps"`
 	Keep    Path            `json:"keep,omitempty"`
+	// Repos is the nested repositories that hold some of the new content.
+	Repos []Path `json:"repos,omitempty"`
 }
 
 const journalName = "rewind.json"
@@ -71,6 +73,11 @@ func (r *Repo) finishJournal() error {
 		return err
 	} else if len(published) == 0 {
 		return r.dropJournal()
+	}
+	for _, path := range j.Repos {
+		if in := r.inner(path); in != nil {
+			r.git.Borrow(in.git.ObjectDir)
+		}
 	}
 	_, err = r.apply(&j)
 	return err

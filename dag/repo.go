@@ -24,6 +24,7 @@ import (
 	"git-agent/internal/git"
 	"git-agent/internal/memo"
 	"git-agent/internal/worktree"
+	"git-agent/notes"
 	"git-agent/refs"
 )
 
@@ -62,6 +63,9 @@ type Repo struct {
 	place    string // names this worktree among all clones
 	sessions *memo.Cache[refs.Key, *Session]
 
+	inners    inners
+	repoLists *memo.Cache[ID, []notes.Repository] // by node
+
 	queue queue
 
 	// turn guards the fields below. Among processes, the worktree's lock file does the same.
@@ -80,9 +84,14 @@ func Open(dir string, options Options) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newRepo(g, options)
+}
+
+func newRepo(g *git.Repo, options Options) (*Repo, error) {
 	r := &Repo{
 		git: g, options: options, place: placeOf(g), sessions: memo.New[refs.Key, *Session](1024),
 		files: worktree.New(g, options.Watch), unindexed: map[refs.Key]bool{},
+		inners: inners{byPath: map[Path]*inner{}}, repoLists: memo.New[ID, []notes.Repository](1 << 14),
 	}
 	if r.hasJournal() {
 		if err := r.inTurn(func() error { return nil }); err != nil {
@@ -105,8 +114,14 @@ func (r *Repo) Close() {
 	r.chores.wait()
 	r.turn.Lock()
 	defer r.turn.Unlock()
+	var closing sync.WaitGroup
+	for _, in := range r.openInners() {
+		closing.Go(in.Close)
+	}
 	r.files.Close()
+	r.git.Return()
 	r.git.Rest()
+	closing.Wait()
 }
 
 // Root returns the top of the worktree, or "" in a bare repository.

@@ -21,11 +21,12 @@ type Report struct {
 	Tree    ID        `json:"tree"`
 	Event   string    `json:"event"`
 
-	NoFiles    bool     `json:"no_files,omitempty"`
-	Head       ID       `json:"head,omitempty"`
-	HeadBranch string   `json:"head_branch,omitempty"`
-	Changes    []Change `json:"changes"`
-	Skipped    []Skip   `json:"skipped"`
+	NoFiles    bool         `json:"no_files,omitempty"`
+	Head       ID           `json:"head,omitempty"`
+	HeadBranch string       `json:"head_branch,omitempty"`
+	Changes    []Change     `json:"changes"`
+	Skipped    []Skip       `json:"skipped"`
+	Repos      []Repository `json:"repos,omitempty"`
 
 	Details
 	Messages []json.RawMessage `json:"messages,omitzero"`
@@ -48,11 +49,13 @@ func (r *Repo) Report(n *Node, withMessages bool) (*Report, error) {
 	if n.Files != nil {
 		report.Head, report.HeadBranch = n.Files.Head, n.Files.HeadBranch
 	}
-	var errs [3]error
+	var errs [4]error
 	report.Changes, errs[0] = r.Changes(n)
 	if report.Skipped, errs[1] = n.Skipped(); report.Skipped == nil {
 		report.Skipped = []Skip{}
 	}
+	report.Repos, errs[3] = r.Repositories(n)
+	countChanges(report.Repos, report.Changes)
 	if withMessages {
 		report.Messages, errs[2] = n.HeldMessages()
 	}
@@ -67,7 +70,7 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 	for name, value := range r.Extra {
 		switch name {
 		case "id", "parent", "base", "user", "session", "branch", "type", "time", "tree", "event", "event_id", "no_files", "head", "head_branch",
-			"changes", "skipped", "extra", "from", "rewind", "branch_state", "damage",
+			"changes", "skipped", "repos", "extra", "from", "rewind", "branch_state", "damage",
 			"call_id", "agent", "parent_event", "content", "usage", "duration_ms", "name", "label", "memory", "messages":
 			report.Extra[name] = value
 		default:

@@ -49,6 +49,8 @@ type Rewound struct {
 	Changes []Change `json:"changes"`
 	// LeftAlone is the paths that may differ from the target, and why.
 	LeftAlone []Skip `json:"left_alone,omitempty"`
+	// Repos is the nested repositories, each with the snapshot that it goes to.
+	Repos []Repository `json:"repos,omitempty"`
 	// Refusal is what a dry run found that would stop the rewind.
 	Refusal *Error `json:"refusal,omitempty"`
 }
@@ -102,8 +104,8 @@ type rewinding struct {
 	target  target
 	only    map[Path]bool // nil for all paths
 
-	captured *capture // nil if no files change
-	present  worktree.Snapshot
+	captured *present // nil if no files change
+	repos    []Repository
 	plan     *worktree.Plan
 }
 
@@ -127,7 +129,7 @@ func (w *rewinding) run() (*Rewound, error) {
 			return nil, err
 		}
 	}
-	result.LeftAlone, result.Partial = w.plan.LeftAlone, w.only != nil
+	result.LeftAlone, result.Partial, result.Repos = w.plan.LeftAlone, w.only != nil, countChanges(w.repos, result.Changes)
 	if w.DryRun {
 		return result, nil
 	} else if result.Refusal != nil {
@@ -135,6 +137,11 @@ func (w *rewinding) run() (*Rewound, error) {
 	}
 
 	j := &journal{Session: w.session.tips.Key, Event: newEventKey(), Steps: w.plan.Steps, Keep: w.Dir}
+	for _, repo := range w.repos {
+		if repo.node != nil {
+			j.Repos = append(j.Repos, repo.in.path)
+		}
+	}
 	err := w.publish(w.batch, func(t *txn) error {
 		if t.captured = w.captured != nil; len(j.Steps) > 0 {
 			t.before = func() error { return w.writeJournal(j) }
@@ -153,13 +160,14 @@ func (w *rewinding) run() (*Rewound, error) {
 
 // makePlan captures the present, again if the plan finds bytes that the capture lacks.
 func (w *rewinding) makePlan() error {
-	target, err := w.target.node.snapshot()
-	if err != nil {
-		return err
-	}
 	const tries = 3
 	for try := 1; ; try++ {
-		if w.captured, w.present, err = w.Repo.present(w.batch, w.session); err != nil {
+		var err error
+		if w.captured, err = w.present(w.batch, w.session); err != nil {
+			return err
+		}
+		target, err := w.targetFiles()
+		if err != nil {
 			return err
 		}
 		if w.asksGit() {
@@ -167,7 +175,7 @@ func (w *rewinding) makePlan() error {
 				return err
 			}
 		}
-		if w.plan, err = w.files.Plan(w.batch, w.present, target, w.only); err != nil {
+		if w.plan, err = w.files.Plan(w.batch, w.captured.joined, target, w.only); err != nil {
 			return err
 		}
 		switch {
@@ -183,8 +191,8 @@ func (w *rewinding) makePlan() error {
 
 // narrow settles which paths a partial rewind or an edit changes, and returns its target.
 func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
-	if err = w.batch.Flush(); err == nil && w.edit != nil {
-		if target, err = w.edit.Derive(w.batch, w.present); err == nil {
+	if err = w.batch.FlushAll(); err == nil && w.edit != nil {
+		if target, err = w.edit.Derive(w.batch, w.captured.joined); err == nil {
 			err = w.batch.Flush()
 		}
 	}
@@ -192,10 +200,10 @@ func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
 		return target, err
 	}
 	if len(w.Paths) > 0 {
-		w.only, err = w.match(w.present.Tree, target.Tree, w.Dir, w.Paths)
+		w.only, err = w.match(w.captured.joined.Tree, target.Tree, w.Dir, w.Paths)
 		return target, err
 	}
-	changes, err := git.Diff(w.batch, w.present.Tree, target.Tree)
+	changes, err := git.Diff(w.batch, w.captured.joined.Tree, target.Tree)
 	w.only = map[Path]bool{}
 	for _, change := range changes {
 		w.only[change.Path] = true
@@ -227,8 +235,12 @@ func (w *rewinding) addNodes(t *txn, event string, result *Rewound) error {
 		return err
 	}
 	from := d.At
-	if result.Saved, err = w.isUnsaved(from); result.Saved {
-		_, err = d.addStep(notes.Payload{Type: SafetyNode}, w.captured)
+	// Another worktree may have moved the session since the capture.
+	if w.captured != nil && (!w.captured.saved || from == nil || from.ID != w.session.At.ID) {
+		result.Saved = true
+		_, err = d.addStep(notes.Payload{Type: SafetyNode}, w.captured.capture)
+	} else if result.Saved = from == nil; result.Saved {
+		_, err = d.addStep(notes.Payload{Type: SafetyNode}, nil)
 	}
 	if err != nil {
 		return err
@@ -262,13 +274,4 @@ func (w *rewinding) addNodes(t *txn, event string, result *Rewound) error {
 		_, err = d.addState(on, tip, notes.Payload{Type: RewindNode, Event: event, Rewind: record}, to, result.Branch)
 	}
 	return err
-}
-
-func (w *rewinding) isUnsaved(at *Node) (bool, error) {
-	if at == nil || w.captured == nil {
-		return at == nil, nil
-	}
-	saved, err := at.snapshot()
-	return err == nil && (at.Files == nil || saved.Tree != w.present.Tree ||
-		!slices.Equal(saved.Skipped, w.present.Skipped) || !slices.Equal(saved.Filtered, w.present.Filtered)), err
 }

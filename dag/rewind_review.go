@@ -61,6 +61,7 @@ func (w *rewinding) review() (changes []Change, refusal *Error, err error) {
 	if !w.Force {
 		object(ofCommits, "this would take back commits that HEAD has gained since that node:", "restore only your own files with '-- <path>...'")
 		object(ofSessions, "this would take back changes of another live session:", "restore only your own files with '-- <path>...'")
+		object(w.lackingSnapshots(), "these repositories lack their snapshot for that node:", "'git agent fetch' may bring it; --force leaves them as they are")
 		object(running, "a tool call is still running in this worktree:", "wait until it ends")
 		if len(ofCommits)+len(ofSessions)+len(running) > 0 {
 			hints = append(hints, "--force goes on; everything is saved first, and 'git agent undo' brings it back")
@@ -79,10 +80,10 @@ func (w *rewinding) review() (changes []Change, refusal *Error, err error) {
 
 // unrecorded returns what has changed since this worktree was last captured.
 func (w *rewinding) unrecorded() (map[Path]bool, error) {
-	changes, err := git.DiffFolded(w.batch, w.captured.before, w.present.Tree)
+	changed, err := w.captured.changed(w.batch, w.captured.own)
 	paths := map[Path]bool{}
-	for _, change := range changes {
-		paths[change.Path] = true
+	for _, path := range changed {
+		paths[path] = true
 	}
 	return paths, err
 }
@@ -118,28 +119,41 @@ func (n *Node) ownsChanges() bool {
 	return n.Type != UserInput && n.Type != SafetyNode && (n.Type != ToolCall || len(n.Running) > 1)
 }
 
-// pulled returns the paths that other people's commits have changed since the target was captured.
+// pulled returns the paths that other people's commits have changed since the target was captured, in any repository.
 func (w *rewinding) pulled() (map[Path]string, error) {
-	then, now := w.target.node.Files.Head, w.captured.head.Commit
-	if now == then || now == "" || len(w.plan.Steps) == 0 || w.edit != nil {
+	owners := map[Path]string{}
+	if len(w.plan.Steps) == 0 || w.edit != nil {
 		return nil, nil
 	}
-	commits, err := w.git.IncomingSince(then, now)
-	owners := map[Path]string{}
-	for _, commit := range slices.Backward(commits) {
-		for _, path := range commit.Paths {
-			owners[path] = fmt.Sprintf("commit %s by %s", commit.ID.Short(), commit.Author)
-		}
-	}
-	// Where the target has what HEAD has, nothing of theirs is taken back.
-	for _, step := range w.plan.Steps {
-		if _, ok := owners[step.Path]; ok {
-			if item, err := git.Find(w.git, w.captured.head.Tree, string(step.Path)); err == nil && item == step.New {
-				delete(owners, step.Path)
-			}
+	err := w.pulledInto(owners, w.git, "", w.target.node.Files.Head, w.captured.head)
+	for _, p := range w.captured.parts {
+		if i := slices.IndexFunc(w.repos, func(repo Repository) bool { return repo.node != nil && repo.in == p.inner }); i >= 0 && err == nil {
+			err = w.pulledInto(owners, p.git, p.path+"/", w.repos[i].Head, p.own.head)
 		}
 	}
 	return owners, err
+}
+
+func (w *rewinding) pulledInto(owners map[Path]string, g *git.Repo, prefix Path, then ID, now git.Head) error {
+	if now.Commit == then || now.Commit == "" {
+		return nil
+	}
+	commits, err := g.IncomingSince(then, now.Commit)
+	theirs := map[Path]string{}
+	for _, commit := range slices.Backward(commits) {
+		for _, path := range commit.Paths {
+			theirs[prefix+path] = fmt.Sprintf("commit %s by %s", commit.ID.Short(), commit.Author)
+		}
+	}
+	for _, step := range w.plan.Steps {
+		if owner, ok := theirs[step.Path]; ok {
+			// Where the target has what HEAD has, nothing of theirs is taken back.
+			if item, err := git.Find(g, now.Tree, string(step.Path[len(prefix):])); err != nil || item != step.New {
+				owners[step.Path] = owner
+			}
+		}
+	}
+	return err
 }
 
 // runningCalls describes the open tool calls of live sessions, other than the caller's own.

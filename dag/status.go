@@ -2,8 +2,6 @@ package dag
 
 import (
 	"errors"
-
-	"git-agent/internal/git"
 )
 
 // Status is where a session stands, and how the files differ from there.
@@ -18,6 +16,8 @@ type Status struct {
 	// Changes is what the next capture would add.
 	Changes []Change `json:"changes"`
 	Skipped []Skip   `json:"skipped"`
+	// Repos is the repositories inside the worktree.
+	Repos []Repository `json:"repos,omitempty"`
 	// Running is the tool calls that have no result yet.
 	Running []ID `json:"running,omitempty"`
 	// OtherLive is the other sessions that are at work in this worktree.
@@ -70,12 +70,11 @@ func (r *Repo) addFiles(status *Status, s *Session) error {
 		return nil
 	}
 	batch := r.git.NewScratch()
-	c, present, err := r.present(batch, s)
+	now, err := r.present(batch, s)
 	if err != nil {
 		return err
 	}
-	differences, err := git.Diff(batch, s.At.Tree, present.Tree)
-	status.Head, status.HeadBranch = c.head.Commit, c.head.Branch
-	status.Changes, status.Skipped = changesOf(differences), append(status.Skipped, present.Skipped...)
+	status.Head, status.HeadBranch, status.Skipped = now.head.Commit, now.head.Branch, append(status.Skipped, now.Skipped...)
+	status.Changes, status.Repos, err = r.unrecorded(batch, now, s.At)
 	return err
 }

@@ -1,8 +1,11 @@
 package dag
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"git-agent/internal/crashpoint"
 	"git-agent/internal/git"
@@ -16,6 +19,8 @@ type txn struct {
 	batch  *git.Batch
 	drafts []*draft // the last used last
 	bases  map[ID]ID
+	repos  map[Selector][]notes.Repository
+	parts  errgroup.Group // writing the snapshots of nested repositories
 
 	// captured says that the last session's position will be nearest to the files.
 	captured bool
@@ -32,11 +37,12 @@ func (r *Repo) publish(batch *git.Batch, build func(*txn) error) error {
 	}
 	defer lock.Release()
 	for tries := 1; ; tries++ {
-		t := &txn{repo: r, batch: batch, bases: map[ID]ID{}}
+		t := &txn{repo: r, batch: batch, bases: map[ID]ID{}, repos: map[Selector][]notes.Repository{}}
+		t.parts.SetLimit(8)
 		if err = build(t); err == nil {
 			err = t.commit(lock)
 		}
-		if err == nil {
+		if err = cmp.Or(err, t.parts.Wait()); err == nil {
 			r.packIfDue()
 			return nil
 		}
@@ -97,7 +103,7 @@ func (t *txn) commit(lock *refs.Lock) error {
 		return err
 	}
 	err := lock.Commit(updates, func() error {
-		if err := t.batch.Sync(); err != nil || t.before == nil {
+		if err := cmp.Or(t.batch.Sync(), t.parts.Wait()); err != nil || t.before == nil {
 			return err
 		}
 		return t.before()

@@ -42,11 +42,7 @@ func (r *Repo) packIfDue() {
 // and the capture of changes that no watcher can see.
 func (r *Repo) Tidy() {
 	r.turn.Lock()
-	if r.turnEnded {
-		r.turnEnded = false
-		r.files.Audit()
-	}
-	r.files.Save()
+	r.tidyFiles()
 	keys := slices.Collect(maps.Keys(r.unindexed))
 	clear(r.unindexed)
 	r.turn.Unlock()

@@ -66,10 +66,21 @@ type Files struct {
 	HeadBranch string    `json:"head_branch,omitempty"`
 	Skipped    List      `json:"skipped,omitempty"`
 	Filtered   List      `json:"filtered,omitempty"`
+	// Repos lists the repositories inside the worktree. Skipped, Filtered and Changed cover their files too.
+	Repos List `json:"repos,omitempty"`
 
 	Captured bool `json:"captured,omitempty"`
 	// Changed is what this capture was the first in its worktree to see, whatever the session.
 	Changed []git.Path `json:"changed,omitempty"`
+}
+
+// Repository is a repository inside the worktree. Its files are a node of the
+// same session in its own store.
+type Repository struct {
+	Path   git.Path `json:"path"`
+	Event  string   `json:"event"`
+	Head   git.ID   `json:"head,omitempty"`
+	Branch string   `json:"branch,omitempty"`
 }
 
 // Carried is the state that each node takes over from the one recorded before it, on any branch.

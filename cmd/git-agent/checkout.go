@@ -105,6 +105,7 @@ func (a *app) printRewound(request dag.Rewind, r *dag.Rewound) {
 		a.out.Line("That node has no files, so yours stay as they are.")
 	}
 	a.printChanges(request.Dir, r.Changes, most)
+	a.printRepositories(request.Dir, r.Repos)
 	a.printSkips("Left alone", request.Dir, r.LeftAlone, most)
 	if !r.DryRun && len(r.Changes) > 0 {
 		a.out.Line("The files as they were are in %s; 'git agent undo' brings them back.", a.out.Paint(term.Yellow, r.Safety.Short()))

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"git-agent/dag"
-	"git-agent/internal/recorder"
 	"git-agent/internal/term"
 )
 
@@ -81,14 +80,14 @@ func (c *diffCmd) compare(a *app) (repo *dag.Repo, comparison *dag.Comparison, s
 	switch {
 	case from == nil: // the session's only node
 		span, err = repo.StepSpan(to)
-	case from.Files == nil || to.Files == nil && (c.From == "" || c.To != ""):
-		return repo, comparison, dag.Span{From: from.Tree, To: from.Tree}, nil
-	case c.From != "" && c.To == "":
-		a.client.Start = false
-		span.From, comparison.To = from.Tree, ""
-		span.To, err = call(a, recorder.Snapshot, a.selector())
+	case c.From != "" && c.To == "" && from.Files != nil:
+		comparison.To = ""
+		if span.From, err = repo.TreeOf(from); err == nil {
+			span.To, err = withProgress(a, func() (dag.ID, error) { return repo.Snapshot(a.selector()) })
+		}
 	default:
-		return repo, comparison, dag.Span{From: from.Tree, To: to.Tree}, nil
+		span, err = repo.SpanOf(from, to)
+		return repo, comparison, span, err
 	}
 	if err == nil {
 		comparison.Files, err = repo.Diff(span)

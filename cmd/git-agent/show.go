@@ -48,6 +48,7 @@ func (c *showCmd) Run(a *app) error {
 		a.out.Line("\nConversation: %s, of which 'git agent context %s' shows all. The last:\n", term.Count(count, "message"), n.ID.Short())
 		a.printMessages(report.Messages[count-1:])
 	}
+	a.printRepositories(dir, report.Repos)
 	if len(report.Skipped) > 0 {
 		a.out.Line("")
 		a.printSkips("Skipped", dir, report.Skipped, listedPaths)

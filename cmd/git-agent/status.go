@@ -64,6 +64,7 @@ func (*statusCmd) Run(a *app) error {
 	}
 	a.out.Line("Recorder: %s", describeRecorder(info))
 	a.printProblems(status)
+	a.printRepositories(dir, status.Repos)
 	if len(status.Changes) > 0 {
 		a.out.Line("\nChanged since, and not recorded yet:")
 		a.printChanges(dir, status.Changes, 0)

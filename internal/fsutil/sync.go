@@ -55,3 +55,17 @@ func SyncDirs(dirs ...string) error {
 	}
 	return group.Wait()
 }
+
+// SyncTree makes a small folder durable, with all that it holds.
+func SyncTree(dir string) error {
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		f, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(f.Sync(), f.Close())
+	})
+}

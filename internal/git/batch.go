@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"os"
 	"sync"
 )
@@ -17,18 +18,20 @@ const packLimit = 48 << 20
 type Batch struct {
 	repo    *Repo
 	scratch bool
+	base    Trees // for the trees that it does not have itself
 
 	mu    sync.Mutex
 	added map[ID]bool
 	trees map[ID]Tree
 	pack  pack
 	keeps []*os.File
+	inner []*Batch
 	err   error
 }
 
 // NewBatch starts a batch. Close it once refs reach its objects.
 func (r *Repo) NewBatch() *Batch {
-	return &Batch{repo: r, added: map[ID]bool{}, trees: map[ID]Tree{}}
+	return &Batch{repo: r, base: r, added: map[ID]bool{}, trees: map[ID]Tree{}}
 }
 
 // NewScratch starts a batch that writes nothing, and only remembers its trees.
@@ -100,13 +103,39 @@ func (b *Batch) AddCommit(commit *Commit, hint string) ID {
 
 // Tree implements Trees, for the batch's trees and the repository's.
 func (b *Batch) Tree(id ID) (Tree, error) {
-	b.mu.Lock()
-	tree, ok := b.trees[id]
-	b.mu.Unlock()
-	if ok {
+	if tree, ok := b.newTree(id); ok {
 		return tree, nil
 	}
-	return b.repo.Tree(id)
+	return b.base.Tree(id)
+}
+
+func (b *Batch) newTree(id ID) (Tree, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	tree, ok := b.trees[id]
+	for i := 0; i < len(b.inner) && !ok; i++ {
+		tree, ok = b.inner[i].newTree(id)
+	}
+	return tree, ok
+}
+
+// For starts a batch like b for a nested repository. b can read its trees, and closes it.
+func (b *Batch) For(nested *Repo) *Batch {
+	inner := nested.NewBatch()
+	inner.scratch = b.scratch
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.inner = append(b.inner, inner)
+	return inner
+}
+
+// FlushAll is Flush for b and the batches of nested repositories.
+func (b *Batch) FlushAll() error {
+	err := b.Flush()
+	for _, inner := range b.inner {
+		err = cmp.Or(err, inner.FlushAll())
+	}
+	return err
 }
 
 // Flush makes the objects readable by git. They are durable after Sync.
@@ -132,8 +161,14 @@ func (b *Batch) write() {
 
 // Close hands the batch's packs over to git's upkeep and to ours.
 func (b *Batch) Close() {
+	for _, inner := range b.inner {
+		inner.Close()
+	}
 	for _, keep := range b.keeps {
 		b.repo.releasePack(keep)
+	}
+	if b.keeps != nil {
+		b.repo.sweepPacks()
 	}
 	b.keeps = nil
 }

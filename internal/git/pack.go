@@ -47,7 +47,12 @@ func packEntry(kind Kind, data []byte) []byte {
 	}
 	// Trees are mostly hashes, and small objects gain less from compression
 	// than from the deltas they get later: these go in one stored block.
-	if len(data) < 2048 || kind == KindTree && len(data) < 1<<16 {
+	return deflate(entry, data, len(data) < 2048 || kind == KindTree)
+}
+
+// deflate appends data as a zlib stream, in one stored block if that is asked for and will do.
+func deflate(entry, data []byte, stored bool) []byte {
+	if stored && len(data) < 1<<16 {
 		entry = append(entry, 0x78, 0x01, 0x01)
 		entry = binary.LittleEndian.AppendUint16(entry, uint16(len(data)))
 		entry = binary.LittleEndian.AppendUint16(entry, ^uint16(len(data)))

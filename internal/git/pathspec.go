@@ -21,7 +21,7 @@ func (r *Repo) WithPathspecs(dir Path, pathspecs []Path, args ...string) *exec.C
 	if len(pathspecs) > 0 { // with none, some commands would keep to the folder
 		cmd.Dir = filepath.Join(cmd.Dir, string(dir))
 	}
-	cmd.Env = append(cmd.Env, "GIT_NO_REPLACE_OBJECTS=1")
+	cmd.Env = append(append(cmd.Env, "GIT_NO_REPLACE_OBJECTS=1"), r.borrowedEnv()...)
 	return cmd
 }
 

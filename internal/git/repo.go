@@ -33,20 +33,30 @@ type Repo struct {
 	trees   *memo.Cache[ID, Tree]
 	commits *memo.Cache[ID, *Commit]
 
+	borrowed borrowed
+
 	reader, updater, ignorer, attributer helper
 }
 
-// Open finds the repository that holds dir, as git does.
+// Open finds the repository that holds dir as git does, or else the store of a plain folder.
 func Open(dir string) (*Repo, error) {
-	r := &Repo{trees: memo.New[ID, Tree](12 << 20), commits: memo.New[ID, *Commit](4 << 20)}
 	// Inside a hook git exports a temporary index, which says nothing of the worktree.
-	r.env = withoutVariables(os.Environ(), "GIT_INDEX_FILE", "GIT_PREFIX")
+	r, err := open(dir, withoutVariables(os.Environ(), "GIT_INDEX_FILE", "GIT_PREFIX"))
+	if fault.Is(err, fault.NotFound) {
+		if root, found := FindStore(dir); found {
+			return open(root, storeEnv(root))
+		}
+	}
+	return r, err
+}
 
+func open(dir string, env []string) (*Repo, error) {
+	r := &Repo{env: env, trees: memo.New[ID, Tree](12 << 20), commits: memo.New[ID, *Commit](4 << 20)}
 	var listing []byte
 	listed := make(chan error, 1)
 	go func() {
 		var err error
-		listing, err = Output(command(dir, r.env, configArgs...), nil)
+		listing, err = Output(command(dir, env, configArgs...), nil)
 		listed <- err
 	}()
 	if err := r.locate(dir); err != nil {
@@ -81,7 +91,7 @@ func (r *Repo) locate(dir string) error {
 		return fault.New(fault.Failed, "git is not installed").Hint("install git 2.36 or newer")
 	case err != nil && strings.Contains(err.Error(), "not a git repository"):
 		return fault.New(fault.NotFound, "not a git repository (or any of the parent directories)").
-			Hint("run this inside a repository, or create one with 'git init'")
+			Hint("run this inside a repository, create one with 'git init', or record a plain folder after 'git agent init'")
 	case err != nil && len(lines) < 5:
 		return err
 	case len(lines) < 5 || len(lines) > 6 || !filepath.IsAbs(lines[0]):
@@ -132,6 +142,9 @@ func (r *Repo) Plumbing(args ...string) *exec.Cmd {
 	cmd := r.Porcelain(slices.Concat(plumbingConfig, args)...)
 	cmd.Env = append(withoutVariables(r.env, "GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"),
 		"LC_ALL=C", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_FLUSH=1")
+	if !slices.Contains(args, "update-ref") { // a ref must not come to rest on what is only borrowed
+		cmd.Env = append(cmd.Env, r.borrowedEnv()...)
+	}
 	return cmd
 }
 

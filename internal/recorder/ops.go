@@ -12,10 +12,9 @@ import (
 
 // The operations that look at the files.
 var (
-	Record   = Define("record", record)
-	Rewind   = Define("rewind", (*dag.Repo).Rewind)
-	Status   = Define("status", (*dag.Repo).Status)
-	Snapshot = Define("snapshot", (*dag.Repo).Snapshot)
+	Record = Define("record", record)
+	Rewind = Define("rewind", (*dag.Repo).Rewind)
+	Status = Define("status", (*dag.Repo).Status)
 )
 
 // Events is a request to record.

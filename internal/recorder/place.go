@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"git-agent/internal/git"
 )
 
 // place is a worktree, as found without starting git: that would take as long
@@ -29,10 +31,21 @@ func findPlace(dir string) (place, bool) {
 	if os.Getenv("GIT_DIR") != "" || os.Getenv("GIT_WORK_TREE") != "" {
 		return place{}, false
 	}
+	p, found, certain := findRepository(dir)
+	if !found && certain {
+		if root, isStore := git.FindStore(dir); isStore {
+			return place{root, filepath.Join(root, git.StoreName)}, true
+		}
+	}
+	return p, found
+}
+
+// findRepository is certain that there is none only if it has looked wherever git would.
+func findRepository(dir string) (_ place, found, certain bool) {
 	ceilings := filepath.SplitList(os.Getenv("GIT_CEILING_DIRECTORIES"))
 	var start, here, st unix.Stat_t
 	if unix.Stat(dir, &start) != nil {
-		return place{}, false
+		return place{}, false, false
 	}
 	for {
 		p := place{dir, filepath.Join(dir, ".git")}
@@ -44,12 +57,12 @@ func findPlace(dir string) (place, bool) {
 				}
 			}
 			// Git has not yet said that it trusts this repository, so keep to our own.
-			return p, int(st.Uid) == os.Geteuid() && unix.Lstat(filepath.Join(p.gitDir, "HEAD"), &st) == nil && int(st.Uid) == os.Geteuid()
+			return p, int(st.Uid) == os.Geteuid() && unix.Lstat(filepath.Join(p.gitDir, "HEAD"), &st) == nil && int(st.Uid) == os.Geteuid(), false
 		}
 		above := filepath.Dir(dir)
 		isGitDir := unix.Lstat(filepath.Join(dir, "HEAD"), &st) == nil
 		if isGitDir || above == dir || slices.Contains(ceilings, above) || unix.Stat(above, &here) != nil || here.Dev != start.Dev {
-			return place{}, false
+			return place{}, false, !isGitDir
 		}
 		dir = above
 	}

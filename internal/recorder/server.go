@@ -35,7 +35,7 @@ type server struct {
 
 	active chan struct{}
 	leave  chan struct{}
-	// open is held for reading while a call runs, and taken for good on leaving.
+	// open is held for reading while a call runs.
 	open    sync.RWMutex
 	leaving atomic.Bool
 }
@@ -70,7 +70,7 @@ func Serve(root string) error {
 	s.wait(time.Duration(min(idleSeconds, 1e9)) * time.Second)
 
 	s.leaving.Store(true)
-	s.open.Lock()
+	s.returnBorrowed() // which also waits for the calls that are running
 	// Write nothing into a repository that is being deleted.
 	if s.isReachable() {
 		_ = os.Remove(p.path(socketName))
@@ -100,11 +100,19 @@ func (s *server) wait(idle time.Duration) {
 			if untidy {
 				untidy = false
 				s.repo.Tidy()
+				s.returnBorrowed()
 				debug.FreeOSMemory()
 			}
 			timer.Reset(lookEvery)
 		}
 	}
+}
+
+// returnBorrowed drops what a rewind across repositories has left, since it slows every read.
+func (s *server) returnBorrowed() {
+	s.open.Lock()
+	defer s.open.Unlock()
+	s.repo.Git().Return()
 }
 
 func (s *server) isReachable() bool {
@@ -164,10 +172,11 @@ func (s *server) converse(w *wire) {
 
 func (s *server) answer(w *wire, c call, body []byte) error {
 	run := ops[c.Op]
-	if run == nil || s.leaving.Load() || !s.open.TryRLock() {
+	s.open.RLock()
+	defer s.open.RUnlock()
+	if run == nil || s.leaving.Load() {
 		return w.send(answer{}, nil)
 	}
-	defer s.open.RUnlock()
 	s.requests.Add(1)
 	signalOnce(s.active)
 	defer signalOnce(s.active)

@@ -110,7 +110,8 @@ func (w *Worktree) Content(path git.Path, id git.ID, filter string, out io.Write
 	if err != nil {
 		return err
 	}
-	return w.repo.Filter(filter, "smudge", path, cleaned, out)
+	owner, path := w.owner(path)
+	return owner.repo.Filter(filter, "smudge", path, cleaned, out)
 }
 
 func (w *Worktree) source(step Step) func(io.Writer) error {

@@ -11,7 +11,7 @@ import (
 
 // This file keeps ignored files out of harm's way when a rewind changes the ignore rules.
 
-// respectIgnored spares the untracked files that the target's rules ignore,
+// respectIgnored lists as left alone the untracked files that the target's rules ignore,
 // since the target says nothing of them, and holds those that lose their cover.
 func (w *Worktree) respectIgnored(p *Plan, trees git.Trees, target git.ID) error {
 	ruleSteps := map[git.Path]Step{}
@@ -21,9 +21,6 @@ func (w *Worktree) respectIgnored(p *Plan, trees git.Trees, target git.ID) error
 			ruleSteps[step.Path] = step
 			uncovered = append(uncovered, w.ignoredBelow(step.Path.Parent())...)
 		}
-	}
-	if len(ruleSteps) == 0 {
-		return nil
 	}
 	asked := slices.Clone(uncovered)
 	for _, step := range p.Steps {
@@ -35,19 +32,11 @@ func (w *Worktree) respectIgnored(p *Plan, trees git.Trees, target git.ID) error
 	if err != nil {
 		return err
 	}
-	p.Steps = slices.DeleteFunc(p.Steps, func(step Step) bool {
-		if step.New.Mode != 0 || !ignoredThen[step.Path] {
-			return false
+	for _, step := range p.Steps {
+		if step.New.Mode == 0 && ignoredThen[step.Path] && !needsRoom(trees, target, step.Path) {
+			p.LeftAlone = append(p.LeftAlone, Skip{step.Path, "ignored at that node"})
 		}
-		// Not if the target needs the room.
-		for path := step.Path; path != ""; path = path.Parent() {
-			if item, err := git.Find(trees, target, string(path)); err != nil || item.Mode != 0 && (path == step.Path || item.Mode != git.ModeDir) {
-				return false
-			}
-		}
-		p.LeftAlone = append(p.LeftAlone, Skip{step.Path, "ignored at that node"})
-		return true
-	})
+	}
 	for _, path := range uncovered {
 		if !ignoredThen[path] {
 			if err := w.hold(p, trees, target, path); err != nil {
@@ -58,6 +47,16 @@ func (w *Worktree) respectIgnored(p *Plan, trees git.Trees, target git.ID) error
 	slices.Sort(p.Held)
 	p.Held = slices.Compact(p.Held)
 	return nil
+}
+
+// needsRoom reports whether the target has a folder where the file is, or a file where one of its folders is.
+func needsRoom(trees git.Trees, target git.ID, file git.Path) bool {
+	for path := file; path != ""; path = path.Parent() {
+		if item, err := git.Find(trees, target, string(path)); err != nil || item.Mode != 0 && (path == file || item.Mode != git.ModeDir) {
+			return true
+		}
+	}
+	return false
 }
 
 // hold adds path to the held ones, but for the parts of it that the target has.

@@ -69,7 +69,7 @@ func (w *Worktree) Plan(trees git.Trees, present, target Snapshot, only map[git.
 	if err := w.checkSources(p.Steps); err != nil {
 		return nil, err
 	}
-	if err := w.respectIgnored(p, trees, target.Tree); err != nil {
+	if err := w.respectIgnoredInAll(p, trees, target.Tree); err != nil {
 		return nil, err
 	}
 	return p, w.checkDisk(p)
@@ -108,6 +108,7 @@ func (s Snapshot) Filters() map[git.Path]string {
 }
 
 func (w *Worktree) entry(path git.Path) *entry {
+	w, path = w.owner(path)
 	if d := w.root.folder(path.Parent()); d != nil {
 		return d.find(path.Name())
 	}

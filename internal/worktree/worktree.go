@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -34,6 +35,7 @@ type Worktree struct {
 	watching   atomic.Bool
 	unsaved    atomic.Int64 // work that a process starting from the cache file would repeat
 
+	nested   sync.Map // of *Worktree, by git.Path
 	progress meter
 }
 
@@ -93,7 +95,7 @@ func (w *Worktree) Capture(batch *git.Batch, bases []git.ID, held []git.Path) (s
 				return snapshot, nil
 			}
 		}
-		w.forget()
+		w.Forget()
 	}
 	return Snapshot{}, fmt.Errorf("capture files: %w", err)
 }
@@ -141,7 +143,9 @@ func (w *Worktree) refresh(top int) error {
 func (w *Worktree) Recheck(paths ...git.Path) {
 	w.watcher.distrust()
 	for _, path := range paths {
-		if d := w.root.folder(path.Parent()); d != nil {
+		owner, path := w.owner(path)
+		owner.watcher.distrust()
+		if d := owner.root.folder(path.Parent()); d != nil {
 			d.stat = stat{}
 			d.touch(path.Name())
 		}
@@ -161,7 +165,7 @@ func (w *Worktree) Audit() {
 	defer unix.Close(top)
 	w.watcher.distrust()
 	if w.refresh(top) != nil {
-		w.forget()
+		w.Forget()
 	}
 }
 
@@ -171,10 +175,11 @@ func (w *Worktree) Watching() bool { return w.watching.Load() }
 // Close saves the model and stops the watcher.
 func (w *Worktree) Close() {
 	w.Save()
-	w.forget()
+	w.Forget()
 }
 
-func (w *Worktree) forget() {
+// Forget drops the model, unsaved, and stops the watcher.
+func (w *Worktree) Forget() {
 	w.watcher.close()
 	w.watching.Store(false)
 	w.root, w.watcher, w.index, w.rulesKey, w.indexStamp = nil, nil, nil, "", ""

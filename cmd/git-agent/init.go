@@ -1,0 +1,36 @@
+package main
+
+import (
+	"git-agent/dag"
+	"git-agent/internal/git"
+	"git-agent/internal/term"
+)
+
+func init() {
+	register(upkeep, "init", "Make a folder that is no repository ready for recording.", &initCmd{})
+}
+
+type initCmd struct{}
+
+func (*initCmd) Help() string {
+	return "The folder gets a private store, .git-agent, and stays a plain folder to git. Repositories inside it keep their own files' history. Inside a repository there is nothing to set up."
+}
+
+func (*initCmd) Run(a *app) error {
+	created, err := dag.Init(".")
+	if err != nil {
+		return err
+	}
+	repo, err := a.client.Repo()
+	switch {
+	case err != nil:
+		return err
+	case a.JSON:
+		return a.printJSON(map[string]any{"root": repo.Root(), "created": created})
+	case created:
+		a.out.Line("Ready to record %s; the history goes into %s.", term.Line(repo.Root()), git.StoreName)
+	default:
+		a.out.Line("Nothing to do: %s is ready for recording.", term.Line(repo.Root()))
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/git"
+	"git-agent/internal/term"
+)
+
+func init() {
+	register(looking, "ls-tree", "List a node's folders and files, across repositories.", &lsTreeCmd{})
+}
+
+type lsTreeCmd struct {
+	Node     string `arg:"" default:"@" help:"The node; by default where the session stands."`
+	Depth    uint   `placeholder:"N" help:"Go N folders deep at most."`
+	Dirs     bool   `short:"d" help:"List folders alone."`
+	NameOnly bool   `help:"List the files' whole paths, one a line."`
+	Recurse  bool   `short:"r" hidden:""` // it always does, but fingers know it
+}
+
+type treeLine struct {
+	Path       dag.Path        `json:"path"`
+	Type       string          `json:"type"`
+	Mode       string          `json:"mode"`
+	Object     dag.ID          `json:"object,omitempty"`
+	Repository *dag.Repository `json:"repository,omitempty"`
+}
+
+func (c *lsTreeCmd) Run(a *app) error {
+	repo, n, err := a.node(c.Node)
+	if err != nil {
+		return err
+	}
+	root, err1 := repo.TreeOf(n)
+	repos, err2 := repo.Repositories(n)
+	if err := cmp.Or(err1, err2); err != nil {
+		return err
+	}
+	a.page()
+	return (&treeLister{c, a, repo.Git(), repos}).list("", root, "", 1)
+}
+
+type treeLister struct {
+	*lsTreeCmd
+	app   *app
+	trees git.Trees
+	repos []dag.Repository
+}
+
+func (l *treeLister) list(prefix dag.Path, id dag.ID, margin string, depth uint) error {
+	tree, err := l.trees.Tree(id)
+	if err != nil || depth > git.MaxDepth {
+		return err
+	}
+	tree = slices.Clone(tree)
+	for _, repo := range l.repos { // git has no entry for one without files
+		if repo.Path.Parent() == dag.Path(strings.TrimSuffix(string(prefix), "/")) && git.Tree(tree).Find(repo.Path.Name()).Mode == 0 {
+			tree = append(tree, git.Entry{Name: repo.Path.Name(), Item: git.Item{Mode: git.ModeDir}})
+			slices.SortFunc(tree, func(a, b git.Entry) int { return strings.Compare(a.Name, b.Name) })
+		}
+	}
+	tree = slices.DeleteFunc(tree, func(e git.Entry) bool { return l.Dirs && e.Mode != git.ModeDir && e.Mode != git.ModeGitlink })
+	for i, e := range tree {
+		twig, below := "├── ", "│   "
+		if i == len(tree)-1 {
+			twig, below = "└── ", "    "
+		}
+		path := prefix + dag.Path(e.Name)
+		if err = l.print(path, e.Item, margin+twig); err == nil && e.Mode == git.ModeDir && depth != l.Depth {
+			err = l.list(path+"/", e.ID, margin+below, depth+1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *treeLister) print(path dag.Path, item git.Item, margin string) error {
+	out := l.app.out
+	line := treeLine{Path: path, Type: "file", Mode: fmt.Sprintf("%06o", uint32(item.Mode)), Object: item.ID}
+	name := dag.QuotePath(dag.Path(path.Name()))
+	switch item.Mode {
+	case git.ModeDir, git.ModeGitlink:
+		line.Type, line.Object, name = "folder", "", out.Paint(term.Blue, name+"/")
+	case git.ModeSymlink:
+		line.Type = "symlink"
+	}
+	if i := slices.IndexFunc(l.repos, func(repo dag.Repository) bool { return repo.Path == path }); i >= 0 {
+		line.Type, line.Repository = "repository", &l.repos[i]
+		name += out.Paint(term.Dim, "  ("+describeRepository(l.repos[i])+")")
+	}
+	switch {
+	case l.app.JSON:
+		return l.app.printJSON(line)
+	case !l.NameOnly:
+		out.Line("%s%s", margin, name)
+	case line.Object != "" || l.Dirs:
+		out.Line("%s", dag.QuotePath(path))
+	}
+	return out.Err()
+}

@@ -1,0 +1,247 @@
+package dag
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"git-agent/internal/git"
+	"git-agent/notes"
+)
+
+// This file captures the repositories inside the worktree, each into its own store.
+
+// part is a nested repository's share of a capture.
+type part struct {
+	*inner
+	own   *capture // as that repository sees it
+	batch *git.Batch
+	again bool   // the last capture served again
+	stamp string // of all that could void the capture, besides the files
+	// stored is the snapshot node that holds the files, once one is known.
+	stored *Node
+}
+
+// captureParts captures the repositories that c came upon, and those within
+// them. In its holder's tree each becomes a gitlink to its real HEAD.
+func (r *Repo) captureParts(c *capture, batch *git.Batch, prefix Path, s *Session, held []Path) ([]*part, error) {
+	paths := c.Repositories()
+	found := make([][]*part, len(paths))
+	var group errgroup.Group
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		if p := r.unchangedPart(prefix+path, s, held); p != nil {
+			p.batch = batch.For(p.git)
+			found[i] = []*part{p}
+			continue
+		}
+		group.Go(func() (err error) {
+			found[i], err = r.capturePart(prefix+path, batch, s, held)
+			return err
+		})
+	}
+	err := group.Wait()
+	parts := slices.Concat(found...)
+	if err != nil || len(parts) == 0 {
+		return parts, err
+	}
+	links, captured := map[string]git.Item{}, map[Path]bool{}
+	for i, path := range paths {
+		if captured[path] = found[i] != nil; captured[path] && found[i][0].own.head.Commit != "" {
+			links[string(path)] = git.Item{Mode: git.ModeGitlink, ID: found[i][0].own.head.Commit}
+		}
+	}
+	c.Skipped = slices.DeleteFunc(slices.Clone(c.Skipped), func(skip Skip) bool { return captured[skip.Path] })
+	c.Tree, err = batch.Edit(c.Tree, links)
+	return parts, err
+}
+
+func (in *inner) stampFor(s *Session, head git.Head, held []Path) string {
+	stamp := string(s.tips.Key) + in.git.Stamp(s.tips.Key.Pin(), "refs/heads/"+head.Branch)
+	for _, path := range below(held, in.path) {
+		stamp += "\x00" + string(path)
+	}
+	return stamp
+}
+
+// unchangedPart returns a repository's last capture if nothing can have changed
+// since. That takes a few stat calls and no word with git.
+func (r *Repo) unchangedPart(path Path, s *Session, held []Path) *part {
+	r.inners.mu.Lock()
+	in := r.inners.byPath[path]
+	r.inners.mu.Unlock()
+	if in == nil || in.last == nil || in.last.stamp != in.stampFor(s, in.last.own.head, held) || !in.files.Unchanged() {
+		return nil
+	}
+	own := *in.last.own
+	own.before = in.last.stored.Tree
+	return &part{inner: in, again: true, own: &own, stamp: in.last.stamp, stored: in.last.stored}
+}
+
+// capturePart returns the part at path and then those within it, or none if that is no usable repository.
+func (r *Repo) capturePart(path Path, outer *git.Batch, s *Session, held []Path) ([]*part, error) {
+	in := r.inner(path)
+	if in == nil {
+		return nil, nil
+	}
+	p := &part{inner: in, batch: outer.For(in.git)}
+	in.last = nil
+	err := in.inTurn(func() error {
+		head, err := in.git.Head()
+		if err != nil {
+			return err
+		}
+		p.stamp = in.stampFor(s, head, held)
+		mine := &Session{repo: in.Repo}
+		if s.Name != "" {
+			if mine, err = in.load(s.ID()); err != nil {
+				return err
+			}
+		}
+		if p.own, err = in.captureOwn(p.batch, mine, below(held, path)); err == nil && p.own.head != head {
+			p.stamp = ""
+		}
+		return err
+	})
+	if err != nil {
+		return []*part{p}, inRepository(path, err)
+	}
+	if len(p.own.Repositories()) > 0 {
+		p.stamp = "" // its gitlinks may move without a change of its own
+	}
+	within, err := r.captureParts(p.own, p.batch, path+"/", s, held)
+	return append([]*part{p}, within...), err
+}
+
+func inRepository(path Path, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("in the repository %s: %w", QuotePath(path), err)
+}
+
+// below returns the paths that are inside a folder, as seen from there.
+func below(paths []Path, folder Path) (inside []Path) {
+	for _, path := range paths {
+		if rest, ok := strings.CutPrefix(string(path), string(folder)+"/"); ok {
+			inside = append(inside, Path(rest))
+		}
+	}
+	return inside
+}
+
+// previous returns the part's snapshot among the repositories of a node of the given session, or nil.
+func (p *part) previous(id Selector, repos []notes.Repository) (*Node, error) {
+	i := slices.IndexFunc(repos, func(repo notes.Repository) bool { return repo.Path == p.path })
+	switch {
+	case i < 0:
+		return nil, nil
+	case p.stored != nil && p.stored.Event == repos[i].Event && p.stored.SessionID() == id:
+		return p.stored, nil
+	}
+	// Not from the cache: a new node must not name a snapshot that has been deleted.
+	return p.findSnapshot(id, repos[i].Event)
+}
+
+func (in *inner) findSnapshot(id Selector, event string) (*Node, error) {
+	s, err := in.load(id)
+	if err != nil {
+		return nil, err
+	}
+	return s.follow(notes.Ref{Event: event})
+}
+
+// after returns the part's files as they would follow a snapshot node, or nil, and whether that has them already.
+func (p *part) after(n *Node) (files FileState, held bool, err error) {
+	if n != nil && n == p.stored {
+		return FileState{Tree: n.Tree}, true, nil
+	}
+	if files, err = p.own.after(p.batch, n); n != nil && err == nil {
+		held, err = n.holds(files)
+	}
+	if held {
+		p.remember(n)
+	}
+	return files, held, err
+}
+
+func (p *part) remember(n *Node) {
+	if p.stored = n; p.stamp != "" {
+		p.last = &part{own: p.own, stamp: p.stamp, stored: n}
+	}
+}
+
+// storeParts returns the repositories as the next step of a session lists
+// them. Those whose files have changed get a new snapshot. These are published
+// while the outer transaction writes its pack, and before it moves a ref.
+func (t *txn) storeParts(c *capture, id Selector, parent *Node) ([]notes.Repository, error) {
+	if repos, listed := t.repos[id]; listed || len(c.parts) == 0 {
+		return repos, nil
+	}
+	if err := t.parts.Wait(); err != nil { // another session's are still being written
+		return nil, err
+	}
+	var before []notes.Repository
+	var err error
+	if parent != nil && parent.SessionID() == id {
+		if before, err = t.repo.reposOf(parent); err != nil {
+			return nil, err
+		}
+	}
+	repos := make([]notes.Repository, len(c.parts))
+	t.repos[id] = repos
+	for i, p := range c.parts {
+		repos[i] = notes.Repository{Path: p.path, Head: p.own.head.Commit, Branch: p.own.head.Branch}
+		previous, err := p.previous(id, before)
+		held := false
+		if err == nil {
+			_, held, err = p.after(previous)
+		}
+		switch {
+		case err != nil:
+			return nil, inRepository(p.path, err)
+		case held:
+			repos[i].Event = previous.Event
+		default:
+			event := newEventKey()
+			repos[i].Event = event
+			t.parts.Go(func() error { return inRepository(p.path, p.store(id, event)) })
+		}
+	}
+	return repos, nil
+}
+
+func (p *part) store(id Selector, event string) error {
+	var n *Node
+	err := p.inTurn(func() error {
+		return p.publish(p.batch, func(t *txn) error {
+			d, err := t.draft(id)
+			if t.captured = true; err == nil {
+				n, err = d.addStep(notes.Payload{Type: SnapshotNode, Event: event}, p.own)
+			}
+			return err
+		})
+	})
+	if err == nil {
+		p.stored = n
+	}
+	return err
+}
+
+// reposOf returns the repositories that a node lists.
+func (r *Repo) reposOf(n *Node) ([]notes.Repository, error) {
+	if n.Files == nil || n.Files.Repos == "" {
+		return nil, nil
+	}
+	if repos, ok := r.repoLists.Get(n.ID); ok {
+		return repos, nil
+	}
+	repos, err := notes.ReadList[notes.Repository](n.notes, n.Files.Repos)
+	if err == nil {
+		r.repoLists.Put(n.ID, repos, len(repos))
+	}
+	return repos, err
+}

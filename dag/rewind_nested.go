@@ -1,0 +1,71 @@
+package dag
+
+import (
+	"cmp"
+	"slices"
+
+	"git-agent/internal/git"
+)
+
+// targetFiles returns the files to go to, laid out on the repositories that are
+// here now: a rewind never creates, moves or deletes one.
+func (w *rewinding) targetFiles() (FileState, error) {
+	n := w.target.node
+	files, err1 := n.snapshot()
+	repos, err2 := w.Repositories(n)
+	if err := cmp.Or(err1, err2); err != nil {
+		return files, err
+	}
+	for i := range repos {
+		repo := &repos[i]
+		// One that is ignored by now was not captured, so its files are not saved.
+		if repo.node != nil && !slices.ContainsFunc(w.captured.parts, func(p *part) bool { return p.inner == repo.in }) {
+			repo.node, repo.Snapshot, repo.Note = nil, "", RepoGone
+		}
+		if repo.node != nil && repo.in.path != repo.Path {
+			moved, err := repo.node.snapshot()
+			if err != nil {
+				return files, err
+			}
+			within(&files, repo.in.path, moved)
+		}
+	}
+	tree, err := w.join(w.git, n.Tree, repos, func(repo Repository) (Path, ID) { return repo.in.path, repo.node.Tree })
+	if files.Tree = tree; err != nil {
+		return files, err
+	}
+	restored := map[Path]bool{}
+	for _, repo := range repos {
+		if repo.node != nil {
+			restored[repo.in.path] = true
+		}
+	}
+	for _, repo := range repos {
+		if !restored[repo.Path] {
+			files.Skipped = append(files.Skipped, Skip{Path: repo.Path, Reason: repo.Note})
+		}
+	}
+	for _, p := range w.captured.parts {
+		// A folder of the node's that has become a repository since gets its files back.
+		item, err := git.Find(w.git, tree, string(p.path))
+		if err != nil {
+			return files, err
+		}
+		if !restored[p.path] && item.Mode != git.ModeDir && !slices.ContainsFunc(repos, func(repo Repository) bool { return repo.Path == p.path }) {
+			files.Skipped = append(files.Skipped, Skip{Path: p.path, Reason: RepoNew})
+			repos = append(repos, Repository{Path: p.path, Head: p.own.head.Commit, Branch: p.own.head.Branch, Note: RepoNew})
+		}
+	}
+	w.repos = repos
+	return files, nil
+}
+
+// lackingSnapshots lists the repositories that are here, but cannot be restored.
+func (w *rewinding) lackingSnapshots() (paths []string) {
+	for _, repo := range w.repos {
+		if repo.Note == RepoNoSnapshot && w.only == nil {
+			paths = append(paths, QuotePath(repo.Path))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,91 @@
+package git
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"git-agent/internal/fsutil"
+)
+
+// This file opens the repositories that git does not find by itself.
+
+// StoreName is the private git directory of a folder that is no repository.
+// Since it is not called .git, the user's git goes on seeing a plain folder.
+const StoreName = ".git-agent"
+
+// repositoryVariables would lead git to another repository than the one asked for.
+var repositoryVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+	"GIT_INDEX_FILE", "GIT_PREFIX", "GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE",
+}
+
+// FindStore returns the nearest folder at or above dir that has a store of this
+// user's. It counts only where git finds no repository.
+func FindStore(dir string) (root string, found bool) {
+	for root, _ = filepath.Abs(dir); ; root = filepath.Dir(root) {
+		var store, head syscall.Stat_t
+		if syscall.Lstat(filepath.Join(root, StoreName), &store) == nil && int(store.Uid) == os.Geteuid() &&
+			syscall.Lstat(filepath.Join(root, StoreName, "HEAD"), &head) == nil {
+			return root, true
+		}
+		if root == filepath.Dir(root) {
+			return "", false
+		}
+	}
+}
+
+func storeEnv(root string) []string {
+	return append(withoutVariables(os.Environ(), repositoryVariables...), "GIT_DIR="+filepath.Join(root, StoreName), "GIT_WORK_TREE="+root)
+}
+
+// InitStore gives the folder root a store. Of several processes that try at once, one wins.
+func InitStore(root string) error {
+	temp, err := os.MkdirTemp(root, StoreName+"-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
+	// Should the folder become a repository later, the store stays out of it.
+	if err := os.WriteFile(filepath.Join(temp, ".gitignore"), []byte("*\n"), 0o666); err != nil {
+		return err
+	}
+	if _, err := Output(command(root, withoutVariables(os.Environ(), repositoryVariables...), "init", "--quiet", "--bare", "--template=", temp), nil); err != nil {
+		return err
+	}
+	// Git syncs none of this, and what is recorded next rests on it.
+	if err := fsutil.SyncTree(temp); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, filepath.Join(root, StoreName)); err != nil && !exists(filepath.Join(root, StoreName, "HEAD")) {
+		return err
+	}
+	return fsutil.SyncDirs(root)
+}
+
+// IsStore reports whether the repository is the private store of a plain folder.
+func (r *Repo) IsStore() bool { return r.GitDir == filepath.Join(r.Root, StoreName) }
+
+// OpenNested opens the repository whose worktree is the folder root.
+func OpenNested(root string) (*Repo, error) {
+	r, err := open(root, append(withoutVariables(os.Environ(), repositoryVariables...), "GIT_CEILING_DIRECTORIES="+filepath.Dir(root)))
+	if err == nil && r.Root != root {
+		return nil, fmt.Errorf("the worktree of %s is elsewhere", root)
+	}
+	return r, err
+}
+
+// Stamp returns a value that changes when HEAD, the index, the config, a rule
+// file outside the worktree or one of the refs does. It starts no process.
+func (r *Repo) Stamp(refs ...string) string {
+	paths := append(r.RuleFiles(), r.Config().files...)
+	paths = append(paths, r.IndexPath(), filepath.Join(r.GitDir, "HEAD"), filepath.Join(r.CommonDir, "packed-refs"))
+	if r.usesReftable() {
+		return fsutil.Stamp(append(paths, filepath.Join(r.CommonDir, "reftable", "tables.list"), filepath.Join(r.GitDir, "reftable", "tables.list"))...)
+	}
+	for _, ref := range refs {
+		paths = append(paths, r.RefFile(ref))
+	}
+	return fsutil.Stamp(paths...)
+}
