@@ -53,6 +53,8 @@ type Event struct {
 	Messages []json.RawMessage
 	// NoFiles marks a step that has no files. A rewind to it leaves the worktree alone.
 	NoFiles bool
+	// Late marks a step that is reported after the files have moved on. It keeps those of the step before it.
+	Late bool
 	// Token makes it safe to send an event again: if Resent is set and the
 	// session has an event with this token, it is not recorded twice.
 	Token  string
@@ -65,7 +67,7 @@ type Event struct {
 func (e *Event) captures() bool {
 	switch e.Type {
 	case UserInput, ToolCall, ToolResult, ToolError, Checkpoint, TurnEnd:
-		return !e.NoFiles
+		return !e.NoFiles && !e.Late
 	}
 	return false
 }

@@ -61,7 +61,7 @@ func (r *Repo) recordAll(requests []*request) {
 	}
 	var ids []ID
 	err := r.inTurn(func() (err error) {
-		ids, err = r.record(events)
+		ids, err = r.recordAfterGaps(events)
 		return err
 	})
 	for _, request := range requests {
