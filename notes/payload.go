@@ -91,6 +91,8 @@ type Carried struct {
 	Running []Call `json:"running,omitempty"`
 	// Held is the paths that stay skipped because they were ignored before a rewind.
 	Held List `json:"held,omitempty"`
+	// Aborted says that the session was told to stop, and not yet that it may go on.
+	Aborted bool `json:"aborted,omitempty"`
 }
 
 // Call is a tool call.
