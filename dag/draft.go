@@ -123,10 +123,7 @@ func (d *draft) add(branch string, parent *Node, tree ID, p notes.Payload) (*Nod
 	if p.Time.IsZero() {
 		p.Time = now
 	}
-	mark := refs.Mark{Format: refs.Format, Type: refs.Escape(p.Type), Event: p.Event, Session: d.tips.Key, Seq: 1}
-	if d.exists() {
-		mark.Seq = d.last.Seq + 1
-	}
+	mark := refs.Mark{Format: refs.Format, Type: refs.Escape(p.Type), Event: p.Event, Session: d.tips.Key, Seq: d.clock + 1}
 	commit := &git.Commit{Tree: tree, Author: d.author, Time: now.Truncate(time.Second)}
 	if parent != nil && parent.key == d.tips.Key {
 		commit.Tree, commit.Parents, mark.Depth = cmp.Or(tree, parent.Tree), []ID{parent.ID}, parent.Depth+1
@@ -140,6 +137,7 @@ func (d *draft) add(branch string, parent *Node, tree ID, p notes.Payload) (*Nod
 	}
 	n := newNode(header{id, mark, commit}, d.notes, &p, nil)
 	d.last, d.tipOf[branch], d.moved[refs.Escape(branch)], d.added = n, n, id, append(d.added, n)
+	d.clock = n.Seq
 	return n, nil
 }
 
@@ -158,6 +156,7 @@ func (d *draft) begin(commit *git.Commit, p *notes.Payload, from *Node) error {
 	base, err := d.txn.publishedBase(p.Files.Head)
 	if base != "" {
 		commit.Parents = []ID{base}
+		p.BaseHeldBy, err = d.repo.git.HoldersOf(base)
 	}
 	return err
 }

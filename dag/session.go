@@ -23,6 +23,7 @@ type Session struct {
 	tips    refs.Tips
 	notes   notes.Tree
 	last    *Node          // recorded last, on any branch; nil if the session does not exist yet
+	clock   int64          // the highest Seq, which a fetch may have taken past that of last
 	catalog *notes.Catalog // for the one who has the turn
 }
 
@@ -125,7 +126,8 @@ func (r *Repo) sessionAt(tips refs.Tips) (s *Session, err error) {
 	}
 	for h, err := range r.walk(s.Tips(), nil) {
 		if err == nil {
-			s.last, err = s.Node(h.id)
+			s.clock = h.Seq
+			s.last, err = s.Node(s.lastHere(h.id))
 		}
 		if err != nil {
 			return nil, err
@@ -150,7 +152,7 @@ func (s *Session) findPosition() (err error) {
 			s.Branch = ""
 		}
 	}
-	if s.tip(s.Branch) == "" {
+	if s.tip(s.Branch) == "" || err == nil && s.overtaken() {
 		s.Branch = ""
 	}
 	return err

@@ -30,6 +30,11 @@ type Payload struct {
 	Files *Files `json:"files,omitempty"`
 	// From is the node of another session that a first node goes on from.
 	From *Ref `json:"from,omitempty"`
+	// BaseHeldBy stands for the remotes that held a first node's parent when it was recorded.
+	BaseHeldBy []string `json:"base_held_by,omitempty"`
+	// Masked says that secrets were masked in this copy, and Redacted that something was erased from the node.
+	Masked   bool `json:"masked,omitempty"`
+	Redacted bool `json:"redacted,omitempty"`
 	Carried
 
 	// Position is set on the nodes that are no steps, and says where the session stands after them.
@@ -87,6 +92,8 @@ type Repository struct {
 type Carried struct {
 	// Epoch rises when the session's history is rewritten.
 	Epoch int `json:"epoch,omitempty"`
+	// EpochID tells apart two rewrites that reached the same Epoch.
+	EpochID string `json:"epoch_id,omitempty"`
 	// Running is the tool calls that have no result yet.
 	Running []Call `json:"running,omitempty"`
 	// Held is the paths that stay skipped because they were ignored before a rewind.

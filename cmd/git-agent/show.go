@@ -97,6 +97,12 @@ func (a *app) printHeader(repo *dag.Repo, n *dag.Node) {
 	} else {
 		field("Files", "none recorded")
 	}
+	if n.Masked {
+		field("Masked", "secrets were masked when it was published")
+	}
+	if n.Redacted {
+		field("Erased", "part of it was redacted")
+	}
 	if n.Rewind != nil || n.BranchState != nil || n.Damage != "" {
 		field("About", summary(repo, n))
 	}
