@@ -24,15 +24,21 @@ type capture struct {
 
 // capture adds the files to batch, for a step of session s. The caller has the turn.
 func (r *Repo) capture(batch *git.Batch, s *Session) (*capture, error) {
-	held, err := r.heldPaths(s)
+	nearest := r.nearest(s)
+	held, err1 := heldPaths(nearest)
+	head, err2 := r.git.Head()
+	if err := cmp.Or(r.needWorktree(), err1, err2); err != nil {
+		return nil, err
+	}
+	c, err := r.captureOwn(batch, head, treesOf(nearest), held)
 	if err != nil {
 		return nil, err
 	}
-	c, err := r.captureOwn(batch, s, held)
-	if err != nil {
-		return nil, err
+	scan := partScan{Repo: r, session: s, held: held}
+	if len(nearest) > 0 {
+		scan.nearest = nearest[0].At
 	}
-	if c.parts, err = r.captureParts(c, batch, "", s, held); err != nil {
+	if c.parts, err = scan.captureParts(c, batch, ""); err != nil {
 		return nil, err
 	}
 	r.keepInners(c.parts)
@@ -68,8 +74,8 @@ func (r *Repo) nearest(s *Session) []*Session {
 	return slices.DeleteFunc(sessions, func(s *Session) bool { return !s.exists() })
 }
 
-func (r *Repo) heldPaths(s *Session) (held []Path, err error) {
-	for _, s := range r.nearest(s) {
+func heldPaths(sessions []*Session) (held []Path, err error) {
+	for _, s := range sessions {
 		paths, err := notes.ReadList[Path](s.notes, s.last.Held)
 		if err != nil {
 			return nil, err
@@ -79,23 +85,19 @@ func (r *Repo) heldPaths(s *Session) (held []Path, err error) {
 	return held, nil
 }
 
-// captureOwn captures the files that are in no nested repository.
-func (r *Repo) captureOwn(batch *git.Batch, s *Session, held []Path) (*capture, error) {
-	if err := r.needWorktree(); err != nil {
-		return nil, err
-	}
-	head, err := r.git.Head()
-	if err != nil {
-		return nil, err
-	}
-	var bases []ID
-	for _, s := range r.nearest(s) {
+func treesOf(sessions []*Session) (trees []ID) {
+	for _, s := range sessions {
 		if s.At.Files != nil {
-			bases = append(bases, s.At.Tree)
+			trees = append(trees, s.At.Tree)
 		}
 	}
+	return trees
+}
+
+// captureOwn captures the files that are in no nested repository. Of the bases, the first is the likeliest to match.
+func (r *Repo) captureOwn(batch *git.Batch, head git.Head, bases []ID, held []Path) (c *capture, err error) {
 	bases = append(bases, head.Tree)
-	c := &capture{head: head, at: time.Now(), before: bases[0]}
+	c = &capture{head: head, at: time.Now(), before: bases[0]}
 	c.FileState, err = r.files.Capture(batch, slices.Compact(bases), held)
 	return c, err
 }

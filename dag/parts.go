@@ -23,23 +23,33 @@ type part struct {
 	stamp string // of all that could void the capture, besides the files
 	// stored is the snapshot node that holds the files, once one is known.
 	stored *Node
+	known  *Node // a snapshot that has been looked up already
+}
+
+// partScan is the capture of all the repositories inside a worktree.
+type partScan struct {
+	*Repo
+	session *Session
+	held    []Path
+	// nearest is the node that is likely to be closest to the files, or nil.
+	nearest *Node
 }
 
 // captureParts captures the repositories that c came upon, and those within
 // them. In its holder's tree each becomes a gitlink to its real HEAD.
-func (r *Repo) captureParts(c *capture, batch *git.Batch, prefix Path, s *Session, held []Path) ([]*part, error) {
+func (r partScan) captureParts(c *capture, batch *git.Batch, prefix Path) ([]*part, error) {
 	paths := c.Repositories()
 	found := make([][]*part, len(paths))
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, path := range paths {
-		if p := r.unchangedPart(prefix+path, s, held); p != nil {
+		if p := r.unchangedPart(prefix + path); p != nil {
 			p.batch = batch.For(p.git)
 			found[i] = []*part{p}
 			continue
 		}
 		group.Go(func() (err error) {
-			found[i], err = r.capturePart(prefix+path, batch, s, held)
+			found[i], err = r.capturePart(prefix+path, batch)
 			return err
 		})
 	}
@@ -59,9 +69,10 @@ func (r *Repo) captureParts(c *capture, batch *git.Batch, prefix Path, s *Sessio
 	return parts, err
 }
 
-func (in *inner) stampFor(s *Session, head git.Head, held []Path) string {
-	stamp := string(s.tips.Key) + in.git.Stamp(s.tips.Key.Pin(), "refs/heads/"+head.Branch)
-	for _, path := range below(held, in.path) {
+func (r partScan) stampOf(in *inner, head git.Head) string {
+	key := r.session.tips.Key
+	stamp := string(key) + in.git.Stamp(key.Pin(), "refs/heads/"+head.Branch)
+	for _, path := range below(r.held, in.path) {
 		stamp += "\x00" + string(path)
 	}
 	return stamp
@@ -69,20 +80,20 @@ func (in *inner) stampFor(s *Session, head git.Head, held []Path) string {
 
 // unchangedPart returns a repository's last capture if nothing can have changed
 // since. That takes a few stat calls and no word with git.
-func (r *Repo) unchangedPart(path Path, s *Session, held []Path) *part {
+func (r partScan) unchangedPart(path Path) *part {
 	r.inners.mu.Lock()
 	in := r.inners.byPath[path]
 	r.inners.mu.Unlock()
-	if in == nil || in.last == nil || in.last.stamp != in.stampFor(s, in.last.own.head, held) || !in.files.Unchanged() {
+	if in == nil || in.last == nil || in.last.stamp != r.stampOf(in, in.last.own.head) || !in.files.Unchanged() {
 		return nil
 	}
 	own := *in.last.own
 	own.before = in.last.stored.Tree
-	return &part{inner: in, again: true, own: &own, stamp: in.last.stamp, stored: in.last.stored}
+	return &part{inner: in, again: true, own: &own, stamp: in.last.stamp, stored: in.last.stored, known: in.last.stored}
 }
 
 // capturePart returns the part at path and then those within it, or none if that is no usable repository.
-func (r *Repo) capturePart(path Path, outer *git.Batch, s *Session, held []Path) ([]*part, error) {
+func (r partScan) capturePart(path Path, outer *git.Batch) ([]*part, error) {
 	in := r.inner(path)
 	if in == nil {
 		return nil, nil
@@ -94,15 +105,10 @@ func (r *Repo) capturePart(path Path, outer *git.Batch, s *Session, held []Path)
 		if err != nil {
 			return err
 		}
-		p.stamp = in.stampFor(s, head, held)
-		mine := &Session{repo: in.Repo}
-		if s.Name != "" {
-			if mine, err = in.load(s.ID()); err != nil {
-				return err
-			}
-		}
-		if p.own, err = in.captureOwn(p.batch, mine, below(held, path)); err == nil && p.own.head != head {
-			p.stamp = ""
+		p.stamp = r.stampOf(in, head)
+		bases, err := r.basesOf(p)
+		if err == nil {
+			p.own, err = in.captureOwn(p.batch, head, bases, below(r.held, path))
 		}
 		return err
 	})
@@ -112,8 +118,26 @@ func (r *Repo) capturePart(path Path, outer *git.Batch, s *Session, held []Path)
 	if len(p.own.Repositories()) > 0 {
 		p.stamp = "" // its gitlinks may move without a change of its own
 	}
-	within, err := r.captureParts(p.own, p.batch, path+"/", s, held)
+	within, err := r.captureParts(p.own, p.batch, path+"/")
 	return append([]*part{p}, within...), err
+}
+
+// basesOf returns the tree that the part is likely to be closest to, if there is one. The caller has its turn.
+func (r partScan) basesOf(p *part) ([]ID, error) {
+	if r.nearest != nil {
+		repos, err := r.reposOf(r.nearest)
+		if err != nil {
+			return nil, err
+		}
+		// After a rewind this is not the repository's last snapshot.
+		if n, err := p.previous(r.nearest.SessionID(), repos); err != nil {
+			return nil, err
+		} else if n != nil {
+			p.known = n
+			return []ID{n.Tree}, nil
+		}
+	}
+	return treesOf(p.nearest(&Session{})), nil
 }
 
 func inRepository(path Path, err error) error {
@@ -139,8 +163,8 @@ func (p *part) previous(id Selector, repos []notes.Repository) (*Node, error) {
 	switch {
 	case i < 0:
 		return nil, nil
-	case p.stored != nil && p.stored.Event == repos[i].Event && p.stored.SessionID() == id:
-		return p.stored, nil
+	case p.known != nil && p.known.Event == repos[i].Event && p.known.SessionID() == id:
+		return p.known, nil
 	}
 	// Not from the cache: a new node must not name a snapshot that has been deleted.
 	return p.findSnapshot(id, repos[i].Event)
