@@ -61,6 +61,8 @@ func TestSessionsShareTheirFiles(t *testing.T) {
 
 func TestConversationsGrowLinearly(t *testing.T) {
 	const calls, size = 60, 2000
+	// Packs that wait for a roll-up take whole disk blocks, however long the conversation is.
+	const waitingPacks = rollUpAt * 12 << 10
 	type message struct {
 		Role    string `json:"role"`
 		Content string `json:"content"`
@@ -89,7 +91,8 @@ func TestConversationsGrowLinearly(t *testing.T) {
 				}
 				before := s.DiskUsage(".git/objects")
 				ids := s.Record(events...)
-				if grown := s.DiskUsage(".git/objects") - before; grown > 3*calls*size {
+				s.StopRecorder() // waits for a roll-up, during which objects exist twice
+				if grown := s.DiskUsage(".git/objects") - before; grown > 2*calls*size+waitingPacks {
 					t.Errorf("%s: %d bytes of new text took %d in half %d", name, calls*size, grown, half+1)
 				}
 				if got := s.Show(ids[calls-1]).Messages; string(got) != string(messages) {
@@ -97,6 +100,8 @@ func TestConversationsGrowLinearly(t *testing.T) {
 				}
 			}
 		}
+		s.Checkpoint()
+		s.Fsck()
 	})
 }
 

@@ -90,8 +90,10 @@ func TestEditAfterCrashInRewindIsKept(t *testing.T) {
 	})
 }
 
+// rollUpAt is how many packs gather before the next step merges them.
+const rollUpAt = 24
+
 func TestCrashInRollUp(t *testing.T) {
-	const rollUpAt = 24 // the next step after this many packs merges them
 	testkit.Each(t, func(t *testing.T, s *testkit.Sandbox) {
 		s.UseCrashBuild()
 		packs := func() int {
