@@ -86,6 +86,23 @@ func plainText(value gjson.Result) string {
 	return value.String()
 }
 
+// MessageText returns what a message says, and the tools that it calls.
+func MessageText(message json.RawMessage) string {
+	text := PlainText(message)
+	if calls := gjson.GetBytes(message, "tool_calls"); calls.Get("#").Int() > 0 {
+		if text == string(message) {
+			text = ""
+		}
+		for _, call := range calls.Array() {
+			if function := call.Get("function"); function.Exists() {
+				call = function
+			}
+			text += "\n→ " + call.Get("name").String() + " " + call.Get("args").String() + call.Get("arguments").String()
+		}
+	}
+	return strings.TrimPrefix(text, "\n")
+}
+
 // Title returns the start of a text, on one line.
 func Title(text string, length int) string {
 	var title []rune

@@ -115,7 +115,7 @@ func (a *app) printBesidesFiles(c *dag.Comparison) {
 	}
 	if talk := c.Conversation; len(talk.Removed)+len(talk.Added) > 0 {
 		a.out.Line("%s", a.out.Paint(term.Bold, "Conversation, besides "+term.Count(talk.Shared, "shared message")+":"))
-		say := func(message json.RawMessage) string { return dag.Role(message) + ": " + messageText(message) }
+		say := func(message json.RawMessage) string { return dag.Role(message) + ": " + dag.MessageText(message) }
 		for _, message := range talk.Removed {
 			line(term.Red, "-", say(message))
 		}

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"git-agent/dag"
 	"git-agent/internal/term"
 )
@@ -84,30 +82,13 @@ func failures(n int64) term.Cell {
 	return term.Cell{Style: term.Red, Text: term.Count(n, "error")}
 }
 
-// messageText returns what a message says, and the tools that it calls.
-func messageText(message json.RawMessage) string {
-	text := dag.PlainText(message)
-	if calls := gjson.GetBytes(message, "tool_calls"); calls.Get("#").Int() > 0 {
-		if text == string(message) {
-			text = ""
-		}
-		for _, call := range calls.Array() {
-			if function := call.Get("function"); function.Exists() {
-				call = function
-			}
-			text += "\n→ " + call.Get("name").String() + " " + call.Get("args").String() + call.Get("arguments").String()
-		}
-	}
-	return strings.TrimPrefix(text, "\n")
-}
-
 func (a *app) printMessages(messages []json.RawMessage) {
 	for i, message := range messages {
 		if i > 0 {
 			a.out.Line("")
 		}
 		a.out.Line("%s", a.out.Paint(term.Bold, term.Line(dag.Role(message))))
-		a.out.Line("%s", term.Indent(messageText(message), "    "))
+		a.out.Line("%s", term.Indent(dag.MessageText(message), "    "))
 	}
 }
 
