@@ -81,6 +81,9 @@ func (r *Repo) record(events []Event) ([]ID, error) {
 	if len(events) == 0 {
 		return nil, nil
 	}
+	if slices.ContainsFunc(events, func(e Event) bool { return e.captures() }) {
+		r.files.Prepare()
+	}
 	sessions, err := r.address(events)
 	if err != nil {
 		return nil, err

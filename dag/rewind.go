@@ -82,6 +82,7 @@ func (r *Repo) Apply(request Rewind, edit Edit) (*Rewound, error) { return r.rew
 
 func (r *Repo) rewind(request Rewind, edit *Edit) (result *Rewound, err error) {
 	err = r.inTurn(func() error {
+		r.files.Prepare()
 		w := &rewinding{Repo: r, Rewind: request, edit: edit, batch: r.git.NewBatch()}
 		if request.DryRun && !w.asksGit() {
 			w.batch = r.git.NewScratch()

@@ -21,3 +21,15 @@ func Stamp(paths ...string) string {
 	}
 	return string(stamp)
 }
+
+// ReadSmall returns a file of up to 4 KiB in three system calls, or "" if it cannot.
+func ReadSmall(path string) string {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var buffer [4096]byte
+	n, _ := unix.Read(fd, buffer[:])
+	return string(buffer[:max(n, 0)])
+}

@@ -38,12 +38,19 @@ func Replace(path string, data []byte) error {
 
 // SyncDirs makes the entries of folders durable. It passes over a folder that
 // is gone, and a file system that cannot sync one.
-func SyncDirs(dirs ...string) error {
+func SyncDirs(dirs ...string) error { return syncAll(dirs, syscall.O_DIRECTORY) }
+
+// Sync makes the content of files durable. It passes over a file that is gone.
+func Sync(files ...string) error { return syncAll(files, 0) }
+
+// syncAll syncs at once, so that the disk can serve them with one flush.
+func syncAll(paths []string, flag int) error {
 	var group errgroup.Group
 	group.SetLimit(16)
-	for _, dir := range dirs {
+	for _, path := range paths {
 		group.Go(func() error {
-			f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+			// O_NONBLOCK spares os four calls in finding out that it cannot poll the file.
+			f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|flag, 0)
 			if err == nil {
 				err = errors.Join(f.Sync(), f.Close())
 			}
@@ -58,14 +65,10 @@ func SyncDirs(dirs ...string) error {
 
 // SyncTree makes a small folder durable, with all that it holds.
 func SyncTree(dir string) error {
-	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		f, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		return errors.Join(f.Sync(), f.Close())
+	var paths []string
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
 	})
+	return errors.Join(err, Sync(paths...))
 }

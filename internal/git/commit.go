@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"git-agent/internal/fault"
+	"git-agent/internal/fsutil"
 )
 
 // Identity is who makes a commit.
@@ -119,29 +120,26 @@ type Head struct {
 }
 
 // Head reads HEAD.
-func (r *Repo) Head() (Head, error) {
-	infos, err := r.Lookup("HEAD")
-	if err != nil {
-		return Head{}, err
-	}
-	head := Head{Commit: infos[0].ID}
-	if head.Commit != "" {
-		commit, err := r.Commit(head.Commit)
-		if err != nil {
-			return Head{}, err
-		}
-		head.Tree = commit.Tree
-	}
+func (r *Repo) Head() (head Head, err error) {
 	// The file spares a process on every capture. Under reftable it is a stub.
-	file, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
-	ref := strings.TrimPrefix(string(file), "ref: ")
+	ref := strings.TrimPrefix(fsutil.ReadSmall(filepath.Join(r.GitDir, "HEAD")), "ref: ")
 	if r.usesReftable() {
 		ref, _ = r.Run("symbolic-ref", "--quiet", "HEAD") // fails when detached
 	}
 	if branch, ok := strings.CutPrefix(strings.TrimSpace(ref), "refs/heads/"); ok {
-		head.Branch = branch
+		head.Branch, head.Commit = branch, r.looseRef("refs/heads/"+branch)
 	}
-	return head, nil
+	if head.Commit == "" {
+		infos, err := r.Lookup("HEAD")
+		if head.Commit = infos[0].ID; err != nil || head.Commit == "" {
+			return head, err
+		}
+	}
+	commit, err := r.Commit(head.Commit)
+	if err == nil {
+		head.Tree = commit.Tree
+	}
+	return head, err
 }
 
 // RevList runs git rev-list and returns the commits it prints.

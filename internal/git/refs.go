@@ -51,10 +51,22 @@ func (r *Repo) ListRefs(patterns ...string) ([]Ref, error) {
 
 // ReadRefs returns the values of refs, with no id for one that is absent or damaged.
 func (r *Repo) ReadRefs(names ...string) ([]ID, error) {
-	infos, err := r.Lookup(names...)
 	ids := make([]ID, len(names))
+	var rest []string
+	for i, name := range names {
+		if ids[i] = r.looseRef(name); ids[i] == "" {
+			rest = append(rest, name)
+		}
+	}
+	if rest == nil {
+		return ids, nil
+	}
+	infos, err := r.Lookup(rest...)
 	for i := 0; i < len(names) && err == nil; i++ {
-		ids[i] = infos[i].ID
+		if ids[i] != "" {
+			continue
+		}
+		ids[i], infos = infos[0].ID, infos[1:]
 		// Git takes an absent ref that ends in -g<hex> for the output of git describe.
 		if at := strings.LastIndex(names[i], "-g"); at >= 0 && ids[i] != "" && strings.HasPrefix(ids[i].String(), names[i][at+2:]) {
 			var listed []Ref
@@ -64,6 +76,19 @@ func (r *Repo) ReadRefs(names ...string) ([]ID, error) {
 		}
 	}
 	return ids, err
+}
+
+// looseRef returns the id in a ref's own file, which always wins, or none.
+// Every step checks a few refs, and asking git takes six times as long.
+func (r *Repo) looseRef(name string) ID {
+	if !strings.HasPrefix(name, "refs/") || r.usesReftable() {
+		return ""
+	}
+	id, _ := ParseID(strings.TrimSpace(fsutil.ReadSmall(r.RefFile(name))))
+	if strings.Trim(string(id), "\x00") == "" {
+		return ""
+	}
+	return id
 }
 
 // RefUpdate moves a ref from Old to New. An empty id is an absent ref.
@@ -90,6 +115,9 @@ func (r *Repo) UpdateRefs(updates []RefUpdate, ready func() error) error {
 		if err := cmp.Or(expect(answer, "start"), expect(answer, "prepare")); err != nil {
 			return err
 		}
+		if err := fsutil.Sync(r.lockFiles(updates)...); err != nil {
+			return err
+		}
 		crashpoint.Pass("refs locked")
 		if _, err := r.updater.in.WriteString("commit\n"); err != nil {
 			return err
@@ -108,6 +136,31 @@ func expect(answer *bufio.Reader, step string) error {
 		return cmp.Or(err, errors.New(line))
 	}
 	return nil
+}
+
+// updaterArgs has git leave the syncing of loose refs to us: it would sync them one after the other.
+func (r *Repo) updaterArgs() []string {
+	args := []string{"update-ref", "--no-deref", "--stdin"}
+	if r.usesReftable() {
+		return args
+	}
+	return append([]string{"-c", "core.fsync=none"}, args...)
+}
+
+// lockFiles lists the files that hold the new values of a prepared transaction.
+func (r *Repo) lockFiles(updates []RefUpdate) (files []string) {
+	if r.usesReftable() {
+		return nil
+	}
+	for _, u := range updates {
+		if u.New == "" { // a deletion may rewrite the packed refs
+			files = append(files, r.RefFile("packed-refs.new"))
+		} else {
+			files = append(files, r.RefFile(u.Name)+".lock")
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
 }
 
 // refDirs lists the folders that a transaction changed. Git syncs a ref's

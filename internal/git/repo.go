@@ -72,7 +72,7 @@ func open(dir string, env []string) (*Repo, error) {
 	r.config.Store(r.parseConfig(listing))
 
 	r.reader.args = []string{"cat-file", "--batch-command"}
-	r.updater.args = []string{"update-ref", "--no-deref", "--stdin"}
+	r.updater.args = r.updaterArgs()
 	r.ignorer.args = checkIgnoreArgs
 	r.attributer.args = []string{"check-attr", "-z", "--stdin", "filter"}
 	for _, h := range r.helpers() {

@@ -48,19 +48,34 @@ func (d *dir) count() int {
 	return n
 }
 
-func (w *Worktree) load() {
-	w.root = newDir(nil, "")
-	w.root.resort = true
-	data, _ := os.ReadFile(w.repo.LocalPath(cacheName))
-	end := len(data) - 4
-	if end < len(cacheHeader) || string(data[:len(cacheHeader)]) != cacheHeader || crc32.ChecksumIEEE(data[:end]) != le.Uint32(data[end:]) {
-		return
+// cache is what the file holds.
+type cache struct {
+	root                 *dir
+	rulesKey, indexStamp string
+}
+
+// Prepare starts to load the cache, for a capture that is about to come.
+func (w *Worktree) Prepare() {
+	if w.root == nil && w.loading == nil {
+		loading := make(chan cache, 1)
+		w.loading = loading
+		go func() {
+			data, _ := os.ReadFile(w.repo.LocalPath(cacheName))
+			loading <- parseCache(data)
+		}()
 	}
-	r, root := cacheReader{data: data[len(cacheHeader):end]}, newDir(nil, "")
-	rulesKey, indexStamp := r.text(), r.text()
-	if r.dir(root); !r.short {
-		w.root, w.rulesKey, w.indexStamp = root, rulesKey, indexStamp
+}
+
+// parseCache gives an empty model for a file that is absent or damaged.
+func parseCache(data []byte) cache {
+	if end := len(data) - 4; end >= len(cacheHeader) && string(data[:len(cacheHeader)]) == cacheHeader && crc32.ChecksumIEEE(data[:end]) == le.Uint32(data[end:]) {
+		r := cacheReader{data: data[len(cacheHeader):end]}
+		c := cache{newDir(nil, ""), r.text(), r.text()}
+		if r.dir(c.root); !r.short {
+			return c
+		}
 	}
+	return cache{root: &dir{resort: true}}
 }
 
 func appendText(data []byte, text string) []byte {

@@ -30,6 +30,7 @@ type Worktree struct {
 	rulesKey   string // the rules that the model was sorted by
 	indexStamp string
 	index      *git.Index // read when it is first needed
+	loading    chan cache
 	watcher    *watcher
 	watch      bool
 	watching   atomic.Bool
@@ -112,7 +113,9 @@ func (w *Worktree) refresh(top int) error {
 	reach := reachPending
 	if w.root == nil {
 		reach = reachAll
-		w.load()
+		w.Prepare()
+		c := <-w.loading
+		w.root, w.rulesKey, w.indexStamp, w.loading = c.root, c.rulesKey, c.indexStamp, nil
 		if w.watch {
 			w.watcher = newWatcher()
 		}
