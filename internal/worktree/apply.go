@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"git-agent/internal/crashpoint"
-	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
 )
 
@@ -36,7 +35,7 @@ func (w *Worktree) Apply(steps []Step, tag string, keep git.Path) (changedMeanwh
 	var mu sync.Mutex
 	var failures []error
 	var removals, writes []int
-	dirs := map[string]bool{}
+	folders := map[git.Path]bool{}
 	for i, step := range steps {
 		if step.New.Mode == 0 {
 			removals = append(removals, i)
@@ -44,7 +43,7 @@ func (w *Worktree) Apply(steps []Step, tag string, keep git.Path) (changedMeanwh
 			writes = append(writes, i)
 		}
 		for path := step.Path; path != ""; path = path.Parent() {
-			if dirs[filepath.Join(w.repo.Root, string(path.Parent()))] = true; step.Old.Mode != 0 && step.New.Mode != 0 {
+			if folders[path.Parent()] = true; step.Old.Mode != 0 && step.New.Mode != 0 {
 				break // no folder comes or goes
 			}
 		}
@@ -68,8 +67,21 @@ func (w *Worktree) Apply(steps []Step, tag string, keep git.Path) (changedMeanwh
 	}
 	_ = inParallel(writes, writers, take)
 	slices.Sort(changedMeanwhile)
-	failures = append(failures[:min(len(failures), 10)], fsutil.SyncDirs(slices.Collect(maps.Keys(dirs))...))
-	return changedMeanwhile, errors.Join(failures...)
+	synced := inParallel(slices.Collect(maps.Keys(folders)), writers, func(folder git.Path) error { return syncFolder(top, folder) })
+	return changedMeanwhile, errors.Join(append(failures[:min(len(failures), 10)], synced)...)
+}
+
+// syncFolder makes a folder's entries durable, if it still is a folder.
+func syncFolder(top int, folder git.Path) error {
+	dir, _, err := openPath(top, folder, false)
+	defer unix.Close(dir)
+	if err == nil {
+		err = unix.Fsync(dir)
+	}
+	if isGone(err) || errors.Is(err, unix.EINVAL) { // some file systems cannot
+		return nil
+	}
+	return err
 }
 
 // take takes one step, and reports whether the path is now as the step wants it.
