@@ -1,0 +1,185 @@
+package fusefs
+
+import (
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+)
+
+// branch stands for a branch over time.
+type branch struct {
+	session
+	name string
+}
+
+// line is the steps of a branch at one moment, those before its fork included.
+type line struct {
+	session *dag.Session
+	steps   []*dag.Heading
+}
+
+type lineKey struct{ revision, branch string }
+
+func (b branch) last() (*dag.Session, *dag.Node, error) {
+	s, err := b.load()
+	if err != nil {
+		return nil, nil, err
+	}
+	last, err := s.LastStepOf(b.name)
+	return s, last, absentIfUnknown(err)
+}
+
+func (b branch) line() (*line, error) {
+	s, err := b.load()
+	if err != nil {
+		return nil, err
+	}
+	key := lineKey{s.Revision(), b.name}
+	if l, ok := b.lines.Get(key); ok {
+		return l, nil
+	}
+	last, err := s.LastStepOf(b.name)
+	if err != nil {
+		return nil, absentIfUnknown(err)
+	}
+	outline, err := b.outline(s)
+	if err != nil {
+		return nil, err
+	}
+	l := &line{s, outline.Steps(last.ID)}
+	b.lines.Put(key, l, 1+len(outline.Nodes)) // it keeps the outline alive
+	return l, nil
+}
+
+func (v *view) outline(s *dag.Session) (outline *dag.Outline, err error) {
+	outline, ok := v.outlines.Get(s.Revision())
+	if !ok {
+		if outline, err = s.Outline(); err == nil {
+			v.outlines.Put(s.Revision(), outline, 1+len(outline.Nodes))
+		}
+	}
+	return outline, err
+}
+
+func stepLabel(step *dag.Heading) string {
+	const room = 100
+	if step.Tool == "" {
+		return spell(step.Type, room)
+	}
+	return spell(step.Type, room) + "-" + spell(step.Tool, room)
+}
+
+func stepName(steps []*dag.Heading, i int) string {
+	return numbered(i, len(steps), 4, stepLabel(steps[i]))
+}
+
+// branchFolder has a folder for each step, and latest and turns.
+type branchFolder struct{ branch }
+
+func (f branchFolder) besidesSteps(l *line) []child {
+	if len(l.steps) == 0 {
+		return nil
+	}
+	last := len(l.steps) - 1
+	return []child{
+		childOf("latest", symlinkEntry(l.steps[last].Time, stepName(l.steps, last))),
+		childOf("turns", folderEntry(turnsFolder(f), "", l.steps[last].Time)),
+	}
+}
+
+func (f branchFolder) list() ([]child, error) {
+	l, err := f.line()
+	if err != nil {
+		return nil, err
+	}
+	children := make([]child, len(l.steps))
+	for i, step := range l.steps {
+		children[i] = childOf(stepName(l.steps, i), f.stepEntry(step.ID, step.Time))
+	}
+	return append(children, f.besidesSteps(l)...), nil
+}
+
+func (f branchFolder) lookup(name string) (*entry, error) {
+	l, err := f.line()
+	if err != nil {
+		return nil, err
+	}
+	if i, label, ok := parseNumbered(name, len(l.steps)); ok && label == stepLabel(l.steps[i]) {
+		return f.stepEntry(l.steps[i].ID, l.steps[i].Time), nil
+	}
+	return among(f.besidesSteps(l), name)
+}
+
+// turnsFolder has a folder for each prompt to the main agent.
+type turnsFolder struct{ branch }
+
+func (f turnsFolder) list() ([]child, error) {
+	l, err := f.line()
+	if err != nil {
+		return nil, err
+	}
+	return f.listing(listingKey{l.session.Revision(), "turns of " + f.name}, func() ([]child, error) {
+		var starts []int
+		var labels []string
+		for i, step := range l.steps {
+			if step.Type != dag.UserInput {
+				continue
+			}
+			prompt, err := l.session.Node(step.ID)
+			if err != nil {
+				return nil, err
+			} else if prompt.Agent == "" {
+				starts, labels = append(starts, i), append(labels, slug(prompt.Text()))
+			}
+		}
+		children := make([]child, len(starts))
+		next := len(l.steps)
+		for i, start := range slices.Backward(starts) {
+			end := start + turnEnd(l.steps[start:next])
+			children[i], next = childOf(numbered(i, len(starts), 3, labels[i]), f.turnEntry(l, start, end)), start
+		}
+		return children, nil
+	})
+}
+
+func (f turnsFolder) lookup(name string) (*entry, error) {
+	turns, err := f.list()
+	if err != nil {
+		return nil, err
+	}
+	if i, label, ok := parseNumbered(name, len(turns)); ok {
+		if _, want, _ := strings.Cut(turns[i].name, "-"); label == want {
+			return turns[i].entry, nil
+		}
+	}
+	return nil, errAbsent
+}
+
+// turnEnd returns the last step that is the agent's work, among those from one
+// prompt up to the next. What a person saves once the agent has stopped is not.
+func turnEnd(steps []*dag.Heading) int {
+	end := len(steps) - 1
+	for steps[end].Type == dag.SafetyNode {
+		end--
+	}
+	for i := end; ; i-- {
+		switch steps[i].Type {
+		case dag.TurnEnd:
+			return i
+		case dag.Checkpoint, dag.SafetyNode, dag.SessionEnd:
+		default:
+			return end
+		}
+	}
+}
+
+func (v *view) turnEntry(l *line, start, end int) *entry {
+	first, last := l.steps[start], l.steps[end]
+	return folderEntry(fixed{
+		ready("after", symlinkEntry(last.Time, "..", "..", stepName(l.steps, end), treeName)),
+		ready("before", symlinkEntry(first.Time, "..", "..", stepName(l.steps, start), treeName)),
+		{patchName, modeFile, func() (*entry, error) { return v.turnPatch(l.session, first.ID, last.ID) }},
+		{"prompt.txt", modeFile, func() (*entry, error) { return v.document(first.ID, contentText) }},
+	}, string(first.ID), first.Time)
+}

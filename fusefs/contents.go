@@ -1,0 +1,226 @@
+package fusefs
+
+import (
+	"crypto/sha256"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"git-agent/internal/memo"
+)
+
+const (
+	// mostSpools bounds the idle spools, each of which may have a file and a git that waits.
+	mostSpools = 8
+	spoolIdle  = 20 * time.Second
+)
+
+// made is a file whose bytes come out of a function, from first to last: a
+// document, a patch, a filter's output or a large blob. They are made again
+// when they are no longer at hand.
+type made struct {
+	contents *contents
+	key      any // equal only for equal bytes
+	write    func(io.Writer) error
+}
+
+// measure returns the file's size and a hash of it.
+func (m *made) measure() (size int64, sum string, err error) {
+	err = m.contents.with(m, func(s *spool) error {
+		if err := s.fill(math.MaxInt64); err != nil {
+			return err
+		}
+		size = s.size
+		sum, err = s.hash()
+		return err
+	})
+	return size, sum, err
+}
+
+func (m *made) read(buffer []byte, offset int64) (data []byte, err error) {
+	err = m.contents.with(m, func(s *spool) error {
+		if err := s.fill(offset + int64(len(buffer))); err != nil {
+			return err
+		}
+		data, err = s.read(buffer, offset)
+		return err
+	})
+	return data, err
+}
+
+// contents keeps the bytes of made files.
+type contents struct {
+	dir   string
+	small *memo.Cache[any, *spool] // complete, and in memory
+
+	mu     sync.Mutex
+	spools []*spool // the others; the last used at the end
+}
+
+func newContents(dir string) *contents {
+	return &contents{dir: dir, small: memo.New[any, *spool](32 << 20)}
+}
+
+// with calls use as the only one at the spool of a file.
+func (c *contents) with(m *made, use func(*spool) error) error {
+	s, isSmall := c.small.Get(m.key)
+	if !isSmall {
+		s = c.take(m)
+	}
+	s.mu.Lock()
+	err := use(s)
+	nowSmall := s.complete && s.file == nil
+	if nowSmall && !isSmall {
+		c.small.Put(m.key, s, 512+cap(s.data))
+	}
+	s.mu.Unlock()
+	if !isSmall {
+		c.release(s, nowSmall || err != nil)
+	}
+	return err
+}
+
+func (c *contents) take(m *made) *spool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var s *spool
+	if i := slices.IndexFunc(c.spools, func(s *spool) bool { return s.key == m.key && !s.spent }); i >= 0 {
+		s = c.spools[i]
+		c.spools = slices.Delete(c.spools, i, i+1)
+	} else {
+		s = newSpool(m, c.dir)
+	}
+	s.users++
+	c.spools = append(c.spools, s)
+	return s
+}
+
+func (c *contents) release(s *spool, spent bool) {
+	c.mu.Lock()
+	s.users, s.used, s.spent = s.users-1, time.Now(), s.spent || spent
+	c.mu.Unlock()
+	c.dropIdle()
+}
+
+// dropIdle closes the spools that are spent, long unused or too many.
+func (c *contents) dropIdle() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	excess := -mostSpools
+	for _, s := range c.spools {
+		if s.users == 0 && !s.spent {
+			excess++
+		}
+	}
+	c.spools = slices.DeleteFunc(c.spools, func(s *spool) bool {
+		if s.users > 0 || !s.spent && excess <= 0 && time.Since(s.used) < spoolIdle {
+			return false
+		}
+		if !s.spent {
+			excess--
+		}
+		s.close()
+		return true
+	})
+}
+
+// spool takes in a made file as far as it is read: into memory, and past
+// largestHeld into a file that has no name.
+type spool struct {
+	key any
+	dir string
+	// contents.mu guards these three.
+	users int
+	used  time.Time
+	spent bool // it has failed, or has moved to the small ones
+
+	mu       sync.Mutex
+	source   *io.PipeReader
+	data     []byte
+	file     *os.File
+	size     int64
+	sum      string
+	complete bool
+	failure  error
+}
+
+func newSpool(m *made, dir string) *spool {
+	source, sink := io.Pipe()
+	go func() { sink.CloseWithError(m.write(sink)) }()
+	return &spool{key: m.key, dir: dir, source: source}
+}
+
+var chunks = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// fill takes in the bytes up to an offset, or to the end.
+func (s *spool) fill(offset int64) error {
+	chunk := chunks.Get().(*[64 << 10]byte)
+	defer chunks.Put(chunk)
+	for s.size < offset && !s.complete && s.failure == nil {
+		n, err := s.source.Read(chunk[:])
+		if s.complete = err == io.EOF; err == nil { //nolint:errorlint // a writer's failure may wrap io.EOF
+			s.failure = s.add(chunk[:n])
+		} else if !s.complete {
+			s.failure = err
+		}
+	}
+	return s.failure
+}
+
+func (s *spool) add(more []byte) (err error) {
+	if s.size += int64(len(more)); s.size <= largestHeld {
+		s.data = append(s.data, more...)
+		return nil
+	}
+	if s.file == nil {
+		if s.file, err = namelessFile(s.dir); err != nil {
+			return err
+		}
+		more, s.data = append(s.data, more...), nil
+	}
+	_, err = s.file.Write(more)
+	return err
+}
+
+// namelessFile prefers the repository's disk, since the temporary folder may be in memory.
+func namelessFile(dir string) (*os.File, error) {
+	f, err := os.CreateTemp(dir, "spool")
+	if err != nil {
+		if f, err = os.CreateTemp("", "agentfs"); err != nil {
+			return nil, err
+		}
+	}
+	return f, os.Remove(f.Name())
+}
+
+func (s *spool) read(buffer []byte, offset int64) ([]byte, error) {
+	if s.file == nil {
+		return literal(s.data).read(buffer, offset)
+	}
+	n, err := s.file.ReadAt(buffer, offset)
+	return buffer[:n], err
+}
+
+func (s *spool) hash() (string, error) {
+	if s.sum == "" {
+		sum := sha256.New()
+		if sum.Write(s.data); s.file != nil {
+			if _, err := io.Copy(sum, io.NewSectionReader(s.file, 0, s.size)); err != nil {
+				return "", err
+			}
+		}
+		s.sum = string(sum.Sum(nil))
+	}
+	return s.sum, nil
+}
+
+// close ends the writer, if it is still at work. A spool in memory can still be read.
+func (s *spool) close() {
+	s.source.Close()
+	if s.file != nil {
+		s.file.Close()
+	}
+}

@@ -1,0 +1,276 @@
+package fusefs
+
+import (
+	"errors"
+	"hash/maphash"
+	"io"
+	"log"
+	"os"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"git-agent/internal/term"
+)
+
+// How long the kernel may trust an answer.
+const (
+	liveFor   = 250 * time.Millisecond
+	frozenFor = 365 * 24 * time.Hour
+)
+
+// identity tells inodes apart. The seeds are secret, so fetched history cannot be made to collide.
+type identity [2]uint64
+
+var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func identify[T comparable](key T) identity {
+	return identity{maphash.Comparable(seeds[0], key), maphash.Comparable(seeds[1], key)}
+}
+
+// number returns an inode number that is none of the reserved ones, and that fits a signed integer.
+func (id identity) number() uint64 { return id[0]>>2 | 1<<32 }
+
+// kernel answers the kernel's requests. It uses go-fuse's raw layer, since the
+// other keeps a record for each name: here the files of ten trees are those of one.
+type kernel struct {
+	fuse.RawFileSystem
+	owner fuse.Owner
+	log   *log.Logger
+
+	mu      sync.Mutex
+	inodes  map[uint64]*inode
+	cursors map[uint64]*cursor
+	opened  uint64
+}
+
+// inode is an entry that the kernel knows by a node id.
+type inode struct {
+	*entry
+	check   uint64 // the half of its identity that is not its node id
+	lookups uint64
+	// Where it was last seen, for the log.
+	parent uint64
+	name   string
+}
+
+// cursor is an open folder. It keeps one listing, so that offsets hold while the folder grows.
+type cursor struct {
+	mu       sync.Mutex
+	children []child
+}
+
+func newKernel(root *entry, log *log.Logger) *kernel {
+	return &kernel{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(), log: log,
+		owner:  fuse.Owner{Uid: uint32(os.Getuid()), Gid: uint32(os.Getgid())},
+		inodes: map[uint64]*inode{fuse.FUSE_ROOT_ID: {entry: root, lookups: 1}}, cursors: map[uint64]*cursor{},
+	}
+}
+
+func (k *kernel) entry(node uint64) *entry {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.inodes[node].entry
+}
+
+// introduce counts a lookup of an entry, and describes it.
+func (k *kernel) introduce(parent uint64, name string, e *entry, out *fuse.EntryOut) {
+	id := e.twin
+	if id == (identity{}) || e.folder != nil { // the kernel gives a folder one parent
+		id = identify(struct {
+			parent        uint64
+			name, version string
+		}{parent, name, e.version})
+	}
+	k.mu.Lock()
+	node := id.number()
+	for k.inodes[node] != nil && k.inodes[node].check != id[1] {
+		node++
+	}
+	known := k.inodes[node]
+	if known == nil {
+		known = &inode{check: id[1]}
+		k.inodes[node] = known
+	}
+	known.entry, known.parent, known.name = e, parent, name
+	known.lookups++
+	k.mu.Unlock()
+
+	out.NodeId = node
+	out.SetEntryTimeout(e.trustedFor())
+	out.SetAttrTimeout(e.trustedFor())
+	k.describe(node, e, &out.Attr)
+}
+
+func (e *entry) trustedFor() time.Duration {
+	if e.frozen {
+		return frozenFor
+	}
+	return liveFor
+}
+
+func (e *entry) neverGrows() bool {
+	_, inTree := e.folder.(*treeFolder)
+	return inTree
+}
+
+func (k *kernel) describe(node uint64, e *entry, out *fuse.Attr) {
+	// With one link, cp and tar do not take twins for hard links.
+	*out = fuse.Attr{Ino: node, Mode: e.mode, Size: uint64(e.size), Blocks: uint64(e.size+511) / 512, Nlink: 1, Owner: k.owner}
+	if e.twin != (identity{}) {
+		out.Ino = e.twin.number()
+	}
+	out.SetTimes(&e.time, &e.time, &e.time)
+}
+
+// fail logs the reason for an I/O error, which the kernel has no way to pass on.
+func (k *kernel) fail(node uint64, name string, err error) fuse.Status {
+	k.mu.Lock()
+	for at := k.inodes[node]; at != nil; at = k.inodes[at.parent] {
+		name = path.Join(at.name, name)
+	}
+	k.mu.Unlock()
+	k.log.Print(term.Line(name + ": " + err.Error()))
+	return fuse.EIO
+}
+
+// No handler heeds an interrupt: each ends soon, and any signal to the caller sends one.
+
+func (k *kernel) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	parent := k.entry(in.NodeId)
+	e, err := parent.folder.lookup(name)
+	switch {
+	case errors.Is(err, errAbsent) && parent.neverGrows():
+		out.SetEntryTimeout(frozenFor) // with no node id, this is a miss that is remembered
+	case errors.Is(err, errAbsent):
+		return fuse.ENOENT
+	case err != nil:
+		return k.fail(in.NodeId, name, err)
+	default:
+		k.introduce(in.NodeId, name, e, out)
+	}
+	return fuse.OK
+}
+
+func (k *kernel) Forget(node, lookups uint64) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if known := k.inodes[node]; known != nil && node != fuse.FUSE_ROOT_ID {
+		if known.lookups -= lookups; known.lookups == 0 {
+			delete(k.inodes, node)
+		}
+	}
+}
+
+func (k *kernel) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	e := k.entry(in.NodeId)
+	out.SetTimeout(e.trustedFor())
+	k.describe(in.NodeId, e, &out.Attr)
+	return fuse.OK
+}
+
+// Open and Flush are declined once, after which the kernel opens and closes
+// files by itself and keeps their pages.
+func (k *kernel) Open(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	if kernelOpensFiles {
+		return fuse.ENOSYS
+	}
+	out.OpenFlags = fuse.FOPEN_KEEP_CACHE
+	return fuse.OK
+}
+
+func (k *kernel) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+
+func (k *kernel) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
+	data, status := k.read(in.NodeId, buffer[:in.Size], int64(in.Offset))
+	return fuse.ReadResultData(data), status
+}
+
+func (k *kernel) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	const longestTarget = 4095
+	if k.entry(in.NodeId).size > longestTarget {
+		return nil, k.fail(in.NodeId, "", errors.New("the target of the symlink is too long"))
+	}
+	return k.read(in.NodeId, make([]byte, longestTarget), 0)
+}
+
+func (k *kernel) read(node uint64, buffer []byte, offset int64) ([]byte, fuse.Status) {
+	e := k.entry(node)
+	if offset >= e.size {
+		return nil, fuse.OK
+	}
+	buffer = buffer[:min(int64(len(buffer)), e.size-offset)]
+	data, err := e.file.read(buffer, offset)
+	if err == nil && len(data) < len(buffer) {
+		err = io.ErrUnexpectedEOF // the kernel would take a short answer for the end of the file
+	}
+	if err != nil {
+		return nil, k.fail(node, "", err)
+	}
+	return data, fuse.OK
+}
+
+func (k *kernel) OpenDir(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.opened++
+	out.Fh, k.cursors[k.opened] = k.opened, &cursor{}
+	if k.inodes[in.NodeId].neverGrows() {
+		out.OpenFlags = fuse.FOPEN_CACHE_DIR | fuse.FOPEN_KEEP_CACHE
+	}
+	return fuse.OK
+}
+
+func (k *kernel) ReleaseDir(in *fuse.ReleaseIn) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.cursors, in.Fh)
+}
+
+func (k *kernel) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	return k.readDir(in, func(line fuse.DirEntry, _ *entry) bool { return out.AddDirEntry(line) })
+}
+
+func (k *kernel) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	return k.readDir(in, func(line fuse.DirEntry, e *entry) bool {
+		slot := out.AddDirLookupEntry(line)
+		if slot != nil && e != nil {
+			k.introduce(in.NodeId, line.Name, e, slot)
+		}
+		return slot != nil
+	})
+}
+
+// readDir hands add the lines from an offset on, until it has no more room.
+func (k *kernel) readDir(in *fuse.ReadIn, add func(fuse.DirEntry, *entry) bool) fuse.Status {
+	k.mu.Lock()
+	f, c := k.inodes[in.NodeId].folder, k.cursors[in.Fh]
+	k.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if in.Offset == 0 || c.children == nil {
+		children, err := f.list()
+		if err != nil {
+			return k.fail(in.NodeId, "", err)
+		}
+		c.children = append([]child{{name: ".", mode: modeFolder}, {name: "..", mode: modeFolder}}, children...)
+	}
+	for _, child := range c.children[min(in.Offset, uint64(len(c.children))):] {
+		line := fuse.DirEntry{Name: child.name, Mode: child.mode}
+		if e := child.entry; e != nil && e.twin != (identity{}) {
+			line.Ino = e.twin.number()
+		}
+		if !add(line, child.entry) {
+			break
+		}
+	}
+	return fuse.OK
+}
+
+func (k *kernel) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	*out = fuse.StatfsOut{Bsize: 4096, Frsize: 4096, NameLen: longestName}
+	return fuse.OK
+}
