@@ -29,7 +29,7 @@ func (r *Repo) Context(at *Node) ([]json.RawMessage, error) {
 		if err != nil {
 			return nil, err
 		}
-		if n.Agent != at.Agent {
+		if n.Agent != at.Agent || IsGraphState(n.Type) {
 			continue
 		}
 		if n.Messages != nil {

@@ -22,10 +22,13 @@ type draft struct {
 	moved   refs.Branches
 	added   []*Node
 	tipOf   map[string]*Node // of the moved branches
+
+	conversations map[string]*notes.Sequence // of the added nodes, by event
 }
 
 func (s *Session) newDraft(t *txn) *draft {
 	d := &draft{Session: *s, txn: t, batch: t.batch, author: s.repo.git.Config().Identity(), moved: refs.Branches{}, tipOf: map[string]*Node{}}
+	d.conversations = map[string]*notes.Sequence{}
 	d.writer = s.notes.NewWriter(t.batch, s.repo.place, s.catalog)
 	if s.exists() {
 		d.carried = s.last.Carried
@@ -102,6 +105,19 @@ func (d *draft) addState(on string, parent *Node, p notes.Payload, at *Node, bra
 		d.At, d.Branch = at, branch
 	}
 	return n, err
+}
+
+// addAside adds a node that is no step, and leaves the session where it stands.
+func (d *draft) addAside(p notes.Payload) (*Node, error) {
+	if !d.exists() { // there is nowhere to stand yet
+		return d.addStep(p, nil)
+	}
+	on := d.writingOn()
+	tip, err := d.tipNode(on)
+	if err != nil {
+		return nil, err
+	}
+	return d.addState(on, tip, p, d.At, d.Branch)
 }
 
 func inheritedFiles(parent *Node) *notes.Files {

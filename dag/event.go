@@ -32,6 +32,21 @@ const (
 	BranchNode = "branch"
 )
 
+// The types of event that are no steps: they capture nothing, fork no branch and leave the session where it stands.
+const (
+	Abort        = "abort"
+	AbortCleared = "abort_cleared"
+	// The state of a graph, such as LangGraph's: a checkpoint, a task's writes, and the end of a thread.
+	GraphCheckpoint = "graph_checkpoint"
+	GraphWrites     = "graph_writes"
+	GraphDelete     = "graph_delete"
+)
+
+// IsGraphState reports whether nodes of a type hold the state of a graph, which only a checkpointer reads.
+func IsGraphState(nodeType string) bool {
+	return nodeType == GraphCheckpoint || nodeType == GraphWrites || nodeType == GraphDelete
+}
+
 // Limits on an event.
 const (
 	MaxEventSize = 64 << 20
@@ -51,6 +66,8 @@ type Event struct {
 	Details
 	// Messages is the whole conversation as it stands. Each distinct message is stored once.
 	Messages []json.RawMessage
+	// Reuse, if set, says that Messages is only what is new.
+	Reuse *Reuse
 	// NoFiles marks a step that has no files. A rewind to it leaves the worktree alone.
 	NoFiles bool
 	// Late marks a step that is reported after the files have moved on. It keeps those of the step before it.
@@ -72,13 +89,17 @@ func (e *Event) captures() bool {
 	return false
 }
 
+func (e *Event) isStep() bool {
+	return e.Type != Abort && e.Type != AbortCleared && !IsGraphState(e.Type)
+}
+
 // key returns the event id of the node, and whether the session may have it already.
 func (e *Event) key() (key string, repeatable bool) {
 	switch {
 	case e.EventID != "":
 		return EventKey(e.EventID), true
 	case e.Token != "":
-		return EventKey("\x00" + e.Token), e.Resent
+		return TokenKey(e.Token), e.Resent
 	}
 	return newEventKey(), false
 }
@@ -89,6 +110,9 @@ func EventKey(id string) string {
 	sum := sha256.Sum256([]byte(id))
 	return hex.EncodeToString(sum[:12])
 }
+
+// TokenKey returns the event id that a node gets for its event's Token.
+func TokenKey(token string) string { return EventKey("\x00" + token) }
 
 func newEventKey() string { return EventKey(rand.Text()) }
 

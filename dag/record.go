@@ -131,7 +131,7 @@ func (r *Repo) address(events []Event) (map[Selector]*Session, error) {
 			}
 			exact[e.Selector] = id
 		}
-		e.Selector, e.NoFiles = id, e.NoFiles || r.git.Root == "" && !e.captures()
+		e.Selector, e.NoFiles = id, e.NoFiles || !e.isStep() || r.git.Root == "" && !e.captures()
 	}
 	return sessions, nil
 }
@@ -160,17 +160,25 @@ func (t *txn) keysOf(events []Event) (keys []string, known map[Selector]map[stri
 	return keys, known, nil
 }
 
-// addEvent adds a step. It fills in *files if no one had foreseen the need to capture.
+// addEvent adds an event's node. It fills in *files if no one had foreseen the need to capture.
 func (t *txn) addEvent(e *Event, key string, files **capture) (ID, error) {
 	d, err := t.draft(e.Selector)
 	if err != nil {
 		return "", err
 	}
 	p := notes.Payload{Event: key, Type: e.Type, Time: e.Time, Details: e.Details}
-	if e.Messages != nil {
-		if p.Messages, err = d.writer.WriteMessages(e.Messages); err != nil {
+	if e.Messages != nil || e.Reuse != nil {
+		if p.Messages, err = d.writeMessages(e, key); err != nil {
 			return "", err
 		}
+	}
+	if !e.isStep() {
+		d.carried.Aborted = e.Type == Abort || d.carried.Aborted && e.Type != AbortCleared
+		n, err := d.addAside(p)
+		if err != nil {
+			return "", err
+		}
+		return n.ID, nil
 	}
 	var c *capture
 	if e.needsCapture(&d.Session) {

@@ -1,0 +1,108 @@
+package recorder
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+)
+
+// RecordEach records the events of unrelated senders together. Unlike with Record, each fails alone.
+var RecordEach = Define("record each", recordEach)
+
+// Mail is a request to RecordEach.
+type Mail struct {
+	Envelopes []Envelope
+	// Lines holds the event of each envelope, in JSON, a line each.
+	Lines []byte `json:"-"`
+}
+
+// Envelope is what [dag.Event] has besides its JSON form.
+type Envelope struct {
+	dag.Selector            // for an event that names none
+	Token        string     `json:"token,omitempty"`
+	Resent       bool       `json:"resent,omitempty"`
+	Reuse        *dag.Reuse `json:"reuse,omitempty"`
+}
+
+// Body spares the lines a second encoding.
+func (m *Mail) Body() *[]byte { return &m.Lines }
+
+// Repeat says that some of the events may have been recorded.
+func (m *Mail) Repeat() {
+	for i := range m.Envelopes {
+		m.Envelopes[i].Resent = true
+	}
+}
+
+// Receipt is the node of an event, or why it has none.
+type Receipt struct {
+	ID dag.ID `json:"id,omitempty"`
+	// Aborted says that the event's session should stop.
+	Aborted bool       `json:"aborted,omitempty"`
+	Error   *dag.Error `json:"error,omitempty"`
+}
+
+func recordEach(repo *dag.Repo, mail Mail) ([]Receipt, error) {
+	receipts := make([]Receipt, len(mail.Envelopes))
+	var events []dag.Event
+	var owed []*Receipt
+	for i, line := range slices.Collect(bytes.Lines(mail.Lines)) {
+		e, err := dag.ParseEvent(bytes.TrimSpace(line))
+		if err != nil {
+			receipts[i].Error = fault.Explain(err)
+			continue
+		}
+		envelope := mail.Envelopes[i]
+		e.User, e.Session = cmp.Or(e.User, envelope.User), cmp.Or(e.Session, envelope.Session)
+		e.Token, e.Resent, e.Reuse = envelope.Token, envelope.Resent, envelope.Reuse
+		events, owed = append(events, e), append(owed, &receipts[i])
+	}
+	if len(events) > 0 {
+		deliver(repo, events, owed)
+	}
+	aborted := map[dag.Selector]bool{}
+	for i, e := range events {
+		if _, known := aborted[e.Selector]; !known {
+			s, err := repo.SessionNamed(e.Selector)
+			aborted[e.Selector] = err == nil && s.Aborted()
+		}
+		owed[i].Aborted = aborted[e.Selector]
+	}
+	return receipts, nil
+}
+
+// deliver halves the events until those at fault are found.
+func deliver(repo *dag.Repo, events []dag.Event, receipts []*Receipt) {
+	switch ids, err := repo.Record(events...); {
+	case err == nil:
+		for i, id := range ids {
+			receipts[i].ID = id
+		}
+	case len(events) == 1:
+		receipts[0].Error = fault.Explain(err)
+	default:
+		half := len(events) / 2
+		deliver(repo, events[:half], receipts[:half])
+		deliver(repo, events[half:], receipts[half:])
+	}
+}
+
+// Record is [dag.Repo.Record], in the recorder if it can be.
+func (c *Client) Record(events ...dag.Event) ([]dag.ID, error) {
+	var lines []byte
+	for _, e := range events {
+		line, err := e.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		lines = append(append(lines, line...), '\n')
+	}
+	recorded, err := Record.Call(c, NewEvents(dag.Selector{}, lines))
+	if err == nil && recorded.Malformed != nil {
+		err = recorded.Malformed
+	}
+	return recorded.IDs, err
+}
