@@ -1,0 +1,65 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/recorder"
+	"git-agent/internal/term"
+)
+
+func init() { register(looking, "events", "Follow what any process records, live.", &eventsCmd{}) }
+
+type eventsCmd struct {
+	Type     []string `placeholder:"TOPIC" help:"Only these topics."`
+	After    string   `placeholder:"CURSOR" help:"Resume after the event with this cursor; 0 starts from the first."`
+	NoFollow bool     `help:"Stop after what has been recorded so far."`
+	MaxCount uint     `short:"n" placeholder:"N" help:"Stop after N nodes."`
+}
+
+func (*eventsCmd) Help() string {
+	return `All sessions are followed, unless --user or --session gives an exact name. With --json each event has a cursor.
+
+A topic is a type of node (user_input, llm_call, tool_result, rewind, abort, turn_end, ...), or one of: checkpoint, for every capture of the files; turn_start, turn_error, turn_aborted; recorder, for the state of the resident recorder.`
+}
+
+func (c *eventsCmd) Run(a *app) error {
+	w := dag.Watch{Selector: a.selector(), Topics: c.Type, After: c.After, Once: c.NoFollow}
+	if c.NoFollow {
+		w.After = cmp.Or(c.After, dag.FromStart)
+	}
+	follow, err := a.client.Follow(context.Background(), w)
+	if err != nil {
+		return err
+	}
+	a.colorize()
+	count := uint(0)
+	return follow(func(news recorder.News) error {
+		err := cmp.Or(a.printNews(news), a.out.Flush())
+		if news.Node != nil {
+			if count++; err == nil && count == c.MaxCount {
+				return exitStatus(0)
+			}
+		}
+		return err
+	})
+}
+
+func (a *app) printNews(news recorder.News) error {
+	if a.JSON {
+		return a.printJSON(news)
+	} else if news.Node == nil {
+		a.out.Line("Recorder: %s", news.Recorder)
+		return nil
+	}
+	repo, n, err := a.node(news.Node.ID.String())
+	if err != nil {
+		return err
+	}
+	style, _ := styleOf(n)
+	a.out.Line("%s %s %s %s %s", a.out.Paint(term.Yellow, n.ID.Short()), a.out.Paint(term.Dim, term.Clock(n.Time)), term.Line(n.SessionID().String()),
+		a.out.Paint(style, term.Line(strings.Join(news.Topics, ","))), term.Line(dag.Title(n.Tool()+" "+summary(repo, n), 70)))
+	return nil
+}

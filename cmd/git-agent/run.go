@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/child"
+	"git-agent/internal/term"
+	"git-agent/notes"
+)
+
+func init() {
+	register(recording, "run", "Run a command as a tool, between two checkpoints.", &runCmd{})
+}
+
+type runCmd struct {
+	Name   string `placeholder:"TOOL" help:"The tool's name; by default the program's."`
+	CallID string `name:"call-id" placeholder:"ID" help:"The call's id, for 'git agent checkout tool:ID'."`
+	afterDashes
+}
+
+func (*runCmd) Help() string {
+	return `    git agent run -- make test
+
+The command's input, output and exit status pass through. Its output (the first and the last 512 KiB), status and duration are recorded. It is not started if the first checkpoint fails or the session is aborted, and 'git agent abort' ends it.
+
+With --json, the ids of the call and of its two nodes are printed on stderr.`
+}
+
+func (c *runCmd) Run(a *app) error {
+	if len(c.rest) == 0 {
+		return usage("no command to run").Hint("give it after two dashes: git agent run -- make test")
+	}
+	repo, err := a.client.Repo()
+	if err != nil {
+		return err
+	}
+	dir, err := a.client.Dir()
+	if err != nil {
+		return err
+	}
+	tool := dag.Tool{
+		Selector: a.selector(), Name: cmp.Or(c.Name, filepath.Base(c.rest[0])), CallID: cmp.Or(c.CallID, dag.NewCallID()), Record: a.client.Record,
+		Input: map[string]any{"command": commandLine(c.rest), "argv": c.rest, "dir": dir},
+	}
+	var outcome child.Outcome
+	var failure error
+	run, err := repo.RunTool(context.Background(), tool, func(ctx context.Context) (any, error) {
+		outcome, failure = child.Run(ctx, c.rest, "GIT_AGENT_CALL_ID="+tool.CallID)
+		return outcome, failure
+	})
+	if run == nil {
+		return err
+	}
+	if _, notStarted := errors.AsType[*child.StartError](failure); notStarted || errors.Is(failure, dag.ErrAborted) {
+		a.report(failure)
+	}
+	if run.After == "" {
+		fmt.Fprintln(os.Stderr, "warning: "+term.Safe(err.Error()))
+	}
+	if a.JSON {
+		line, _ := notes.Marshal(run) // strings always encode
+		os.Stderr.Write(line)
+	}
+	if outcome.Status != 0 {
+		return exitStatus(outcome.Status)
+	}
+	return nil
+}
+
+// commandLine writes arguments as a shell would read them.
+func commandLine(argv []string) string {
+	words := slices.Clone(argv)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'\\$`*?[]{}()<>|&;#~!") {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
