@@ -1,0 +1,275 @@
+// Package checkpointer reads the state of a graph, such as LangGraph's, from a session's nodes.
+//
+// That state is recorded as events: a [dag.GraphCheckpoint] for each checkpoint,
+// a [dag.GraphWrites] for what each task wrote, and a [dag.GraphDelete] for the
+// end of a thread. Their values are the adapter's business. This package says
+// which of them count, given where the session stands.
+package checkpointer
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/internal/memo"
+	"git-agent/notes"
+)
+
+// Key names a checkpoint.
+type Key struct {
+	Thread string `json:"thread"`
+	NS     string `json:"ns"`
+	ID     string `json:"checkpoint"`
+}
+
+// Store answers questions on the sessions of one repository. It is safe for concurrent use.
+type Store struct {
+	repo    *dag.Repo
+	mu      sync.Mutex
+	ledgers *memo.Cache[dag.Selector, *ledger]
+}
+
+// New returns a store, which reads each session once and then only what is added to it.
+func New(repo *dag.Repo) *Store {
+	const mostNodes = 400_000
+	return &Store{repo: repo, ledgers: memo.New[dag.Selector, *ledger](mostNodes)}
+}
+
+// read calls use with the ledger of a session, which need not exist.
+func (s *Store) read(sel dag.Selector, use func(*ledger)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	session, err := s.repo.SessionNamed(sel)
+	if fault.Is(err, fault.NotFound) {
+		use(newLedger())
+		return nil
+	} else if err != nil {
+		return err
+	}
+	l, known := s.ledgers.Get(session.ID())
+	if !known {
+		l = newLedger()
+	}
+	before := len(l.all) + len(l.steps)
+	if s.catchUp(l, session, 0) != nil { // its history may have been rewritten
+		l, before = newLedger(), 0
+		if err := s.catchUp(l, session, 0); err != nil {
+			s.ledgers.Delete(session.ID())
+			return err
+		}
+	}
+	s.ledgers.Put(session.ID(), l, len(l.all)+len(l.steps)-before)
+	use(l)
+	return nil
+}
+
+func (s *Store) catchUp(l *ledger, session *dag.Session, depth int) error {
+	var nodes []*dag.Node
+	for n, err := range session.LogSince(l.tips) {
+		if err != nil {
+			return err
+		} else if n.Damage != "" && dag.IsGraphState(n.Type) {
+			return fault.New(fault.Invalid, "node %s holds graph state that cannot be read: %s", n.ID.Short(), n.Damage).
+				Hint("fetch the session's notes again")
+		}
+		nodes = append(nodes, n)
+	}
+	other := func(ref notes.Ref) (*ledger, error) {
+		const deepest = 8 // fetched sessions could name each other
+		theirs := newLedger()
+		session, err := s.repo.SessionNamed(dag.Selector{User: ref.User, Session: ref.Session})
+		if fault.Is(err, fault.NotFound) || depth == deepest {
+			return theirs, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return theirs, s.catchUp(theirs, session, depth+1)
+	}
+	if l.last != nil && !slices.Equal(l.tips, session.Tips()) &&
+		(len(nodes) == 0 || nodes[len(nodes)-1].Seq != l.last.Seq+1 || nodes[0].Epoch != l.last.Epoch) {
+		return fault.New(fault.Failed, "the session has not only grown")
+	}
+	for _, n := range slices.Backward(nodes) {
+		if err := l.add(n, other); err != nil {
+			return err
+		}
+	}
+	l.tips = session.Tips()
+	return nil
+}
+
+// Entry is the content and the messages of one node.
+type Entry struct {
+	Content json.RawMessage `json:"content"`
+	// Messages is left out where the caller has them.
+	Messages []json.RawMessage `json:"messages,omitzero"`
+}
+
+// Write is one pending write: a place in the writes of an entry.
+type Write struct {
+	Entry int `json:"entry"`
+	Place int `json:"place"`
+}
+
+// Checkpoint is a checkpoint with its pending writes.
+type Checkpoint struct {
+	Entry
+	// Tasks holds the entries that Writes refers to.
+	Tasks  []Entry `json:"tasks"`
+	Writes []Write `json:"writes"`
+}
+
+// Query asks for one checkpoint. With no ID it is the latest, of those that count where the session stands.
+type Query struct {
+	dag.Selector
+	Key
+	// Have is the token of an event whose messages the caller still has.
+	Have string `json:"have"`
+}
+
+// Get returns a checkpoint, or nil.
+func (s *Store) Get(q Query) (*Checkpoint, error) {
+	var found *record
+	var tasks []*record
+	err := s.read(q.Selector, func(l *ledger) {
+		if found, tasks = find(l.now.records, q.Key); found == nil && q.ID != "" {
+			found, tasks = find(l.all, q.Key)
+		}
+	})
+	if err != nil || found == nil {
+		return nil, err
+	}
+	c := &Checkpoint{Entry: Entry{Content: found.node.Content}, Tasks: make([]Entry, len(tasks)), Writes: pendingWrites(tasks)}
+	if found.node.Event != dag.TokenKey(q.Have) {
+		c.Entry, err = entryOf(found)
+	}
+	for i := 0; i < len(tasks) && err == nil; i++ {
+		c.Tasks[i], err = entryOf(tasks[i])
+	}
+	return c, err
+}
+
+func entryOf(r *record) (Entry, error) {
+	messages, err := r.node.HeldMessages()
+	return Entry{r.node.Content, append([]json.RawMessage{}, messages...)}, err
+}
+
+func find(records []*record, key Key) (found *record, tasks []*record) {
+	for _, r := range records {
+		if r.Thread == key.Thread && r.NS == key.NS && !r.deleted && r.isCheckpoint() &&
+			(r.ID == key.ID || key.ID == "" && (found == nil || r.ID >= found.ID)) {
+			found = r
+		}
+	}
+	for _, r := range records {
+		if found != nil && r.Key == found.Key && !r.deleted && !r.isCheckpoint() {
+			tasks = append(tasks, r)
+		}
+	}
+	return found, tasks
+}
+
+// pendingWrites keys each write by its task and its index. A repeat keeps the
+// first, unless the index is negative: errors and interrupts replace earlier ones.
+func pendingWrites(tasks []*record) []Write {
+	type slot struct {
+		task  string
+		index int64
+	}
+	writes, places := []Write{}, map[slot]int{}
+	for i, task := range tasks {
+		for j, index := range gjson.GetBytes(task.node.Content, "writes.#.index").Array() {
+			key := slot{task.Task, index.Int()}
+			if at, repeat := places[key]; !repeat {
+				places[key], writes = len(writes), append(writes, Write{i, j})
+			} else if key.index < 0 {
+				writes[at] = Write{i, j}
+			}
+		}
+	}
+	return writes
+}
+
+// Listing chooses checkpoints, on all branches. What is nil or empty chooses all.
+type Listing struct {
+	dag.Selector
+	Thread *string `json:"thread"`
+	NS     *string `json:"ns"`
+	ID     string  `json:"checkpoint"`
+	Before string  `json:"before"`
+	Limit  int     `json:"limit"`
+}
+
+// Summary is a checkpoint without its state.
+type Summary struct {
+	dag.Selector
+	Key
+	Metadata json.RawMessage `json:"metadata,omitempty"`
+}
+
+// List returns checkpoints, the greatest id first. With no session named it looks in all.
+func (s *Store) List(q Listing) ([]Summary, error) {
+	sessions, err := s.sessions(q.Selector)
+	found := map[[2]any]Summary{}
+	for i := 0; i < len(sessions) && err == nil; i++ {
+		err = s.read(sessions[i], func(l *ledger) {
+			for _, r := range l.all {
+				if r.isCheckpoint() && !r.deleted && (q.Thread == nil || r.Thread == *q.Thread) && (q.NS == nil || r.NS == *q.NS) &&
+					(q.ID == "" || r.ID == q.ID) && (q.Before == "" || r.ID < q.Before) {
+					found[[2]any{sessions[i], r.Key}] = Summary{sessions[i], r.Key, r.node.Content}
+				}
+			}
+		})
+	}
+	summaries := slices.AppendSeq([]Summary{}, maps.Values(found))
+	slices.SortFunc(summaries, func(a, b Summary) int { return strings.Compare(b.ID, a.ID) })
+	summaries = summaries[:min(len(summaries), cmp.Or(max(q.Limit, 0), len(summaries)))]
+	for i := range summaries {
+		summaries[i].Metadata = json.RawMessage(gjson.GetBytes(summaries[i].Metadata, "metadata").Raw)
+	}
+	return summaries, err
+}
+
+func (s *Store) sessions(sel dag.Selector) (sessions []dag.Selector, err error) {
+	if sel.Session != "" {
+		return []dag.Selector{sel}, nil
+	}
+	infos, err := s.repo.Sessions(sel.User)
+	for _, info := range infos {
+		if info.Problem == "" {
+			sessions = append(sessions, dag.Selector{User: info.User, Session: info.Name})
+		}
+	}
+	return sessions, err
+}
+
+// Holders returns the sessions from which to delete a thread. With no user
+// named, it is the default user's thread, or else that of the only user who has one.
+func (s *Store) Holders(sel dag.Selector, thread string) ([]dag.Selector, error) {
+	checkpoints, err := s.List(Listing{Selector: sel, Thread: &thread})
+	byUser := map[string][]dag.Selector{}
+	for _, c := range checkpoints {
+		if !slices.Contains(byUser[c.User], c.Selector) {
+			byUser[c.User] = append(byUser[c.User], c.Selector)
+		}
+	}
+	if mine := byUser[s.repo.DefaultUser()]; mine != nil || err != nil {
+		return mine, err
+	} else if len(byUser) > 1 {
+		return nil, fault.New(fault.Ambiguous, "%d users have a thread '%s'", len(byUser), thread).Hint("say whose is meant")
+	}
+	return slices.Concat(slices.Collect(maps.Values(byUser))...), nil
+}
+
+// Thread returns the thread that was at work where a session stands, or "".
+func (s *Store) Thread(sel dag.Selector) (thread string, err error) {
+	err = s.read(sel, func(l *ledger) { thread = l.thread() })
+	return thread, err
+}

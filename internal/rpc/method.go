@@ -1,0 +1,95 @@
+// Package rpc serves JSON-RPC 2.0 over a pair of streams, one message a line. docs/rpc.md is its manual.
+//
+// To add a method, add a file whose init calls [Define].
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/internal/recorder"
+)
+
+// Call is what a method gets besides its parameters.
+type Call struct {
+	// Context ends when the client hangs up.
+	Context context.Context
+	// Selector is the parameters user and session, or else the server's.
+	dag.Selector
+	*folder
+	server *server
+}
+
+// Client runs operations in the recorder of the call's folder.
+func (c *Call) Client() *recorder.Client { return c.client }
+
+// Repo returns the repository of the call's folder.
+func (c *Call) Repo() (*dag.Repo, error) { return c.client.Repo() }
+
+// OpenSession returns the call's session, by its exact name.
+func (c *Call) OpenSession() (*dag.Repo, *dag.Session, error) {
+	repo, err := c.Repo()
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := repo.SessionNamed(c.Selector)
+	return repo, s, err
+}
+
+// Node resolves a name, by default "@". A call that names a user finds only that user's nodes.
+func (c *Call) Node(name string) (*dag.Repo, *dag.Node, error) {
+	repo, err := c.Repo()
+	if err == nil && c.Session != "" {
+		_, err = repo.SessionNamed(c.Selector) // Resolve would take a prefix
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if name == "" {
+		name = "@"
+	}
+	n, err := repo.Resolve(c.Selector, name)
+	if err == nil && c.User != "" && n.User != c.User && !c.standsOn(repo, n) {
+		return nil, nil, fault.New(fault.NotFound, "user '%s' has no node '%s'", c.User, name).Hint("name no user to reach anyone's nodes")
+	}
+	return repo, n, err
+}
+
+func (c *Call) standsOn(repo *dag.Repo, n *dag.Node) bool {
+	s, err := repo.SessionNamed(c.Selector)
+	return err == nil && s.At.ID == n.ID
+}
+
+type method struct {
+	run func(*Call, json.RawMessage) (any, error)
+	// inOrder makes later requests wait for it.
+	inOrder bool
+}
+
+var methods = map[string]method{}
+
+// Define adds a method. Params is a struct that the request's parameters are
+// decoded into. Calls run concurrently, each after the events that were sent before it.
+func Define[Params, Result any](name string, run func(*Call, Params) (Result, error)) {
+	methods[name] = method{run: func(c *Call, encoded json.RawMessage) (any, error) {
+		var params Params
+		if err := json.Unmarshal(encoded, &params); err != nil {
+			return nil, badParams(err)
+		}
+		return run(c, params)
+	}}
+}
+
+func defineInOrder[Params, Result any](name string, run func(*Call, Params) (Result, error)) {
+	Define(name, run)
+	methods[name] = method{methods[name].run, true}
+}
+
+// None is the parameters of a method that takes only the common ones.
+type None struct{}
+
+func badParams(err error) error {
+	return fault.New(fault.Usage, "bad parameters: %w", err).Hint("'git agent help rpc' lists the methods")
+}

@@ -1,0 +1,135 @@
+package rpc
+
+import (
+	"encoding/json"
+	"iter"
+	"slices"
+
+	"git-agent/dag"
+	"git-agent/internal/recorder"
+)
+
+// This file holds the methods that only look.
+
+func init() {
+	Define("show", show)
+	Define("log", log)
+	Define("context", conversation)
+	Define("diff", diff)
+	Define("files", files)
+	Define("checkpoints", checkpoints)
+	Define("sessions", sessions)
+	Define("status", status)
+}
+
+// NodeParams is the parameters of a method that takes one node, by default where the session stands.
+type NodeParams struct {
+	Node string `json:"node"`
+}
+
+func show(c *Call, p NodeParams) (*dag.Report, error) {
+	repo, n, err := c.Node(p.Node)
+	if err != nil {
+		return nil, err
+	}
+	return repo.Report(n, true)
+}
+
+type logParams struct {
+	NodeParams
+	All      bool     `json:"all"`
+	Branch   string   `json:"branch"`
+	Types    []string `json:"types"`
+	Limit    int      `json:"limit"`
+	Messages bool     `json:"messages"`
+}
+
+func log(c *Call, p logParams) ([]*dag.Report, error) {
+	repo, start, err := c.Node(p.Node)
+	if err != nil {
+		return nil, err
+	}
+	var nodes iter.Seq2[*dag.Node, error]
+	if nodes = repo.History(start); p.All || p.Branch != "" {
+		_, s, err := c.OpenSession()
+		if err != nil {
+			return nil, err
+		}
+		nodes = s.Log()
+	}
+	reports := []*dag.Report{}
+	for n, err := range nodes {
+		if err != nil || p.Limit > 0 && len(reports) == p.Limit {
+			return reports, err
+		}
+		isStep := n.IsStep() && !dag.IsGraphState(n.Type) && n.Type != dag.BranchNode
+		if p.Branch != "" && n.Branch != p.Branch || !slices.Contains(p.Types, n.Type) && (len(p.Types) > 0 || !isStep) {
+			continue
+		}
+		report, err := repo.Report(n, p.Messages)
+		if err != nil {
+			return nil, err
+		}
+		reports = append(reports, report)
+	}
+	return reports, nil
+}
+
+func conversation(c *Call, p NodeParams) ([]json.RawMessage, error) {
+	repo, n, err := c.Node(p.Node)
+	if err != nil {
+		return nil, err
+	}
+	return repo.Context(n)
+}
+
+func diff(c *Call, p struct{ From, To string }) (*dag.Comparison, error) {
+	repo, from, err := c.Node(p.From)
+	if err != nil {
+		return nil, err
+	}
+	_, to, err := c.Node(p.To)
+	if err != nil {
+		return nil, err
+	}
+	return repo.Compare(from, to)
+}
+
+func files(c *Call, p NodeParams) ([]dag.Touched, error) {
+	repo, n, err := c.Node(p.Node)
+	if err != nil {
+		return nil, err
+	}
+	return repo.Touched(n)
+}
+
+func checkpoints(c *Call, _ None) ([]*dag.Report, error) {
+	repo, s, err := c.OpenSession()
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := s.Checkpoints()
+	reports := make([]*dag.Report, len(nodes))
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		reports[i], err = repo.Report(nodes[i], false)
+	}
+	return reports, err
+}
+
+func sessions(c *Call, _ None) ([]dag.SessionInfo, error) {
+	repo, err := c.Repo()
+	if err != nil {
+		return nil, err
+	}
+	infos, err := repo.Sessions(c.User)
+	return append([]dag.SessionInfo{}, infos...), err
+}
+
+func status(c *Call, _ None) (*dag.Status, error) {
+	if c.Session != "" {
+		if _, _, err := c.OpenSession(); err != nil {
+			return nil, err
+		}
+	}
+	return recorder.Status.Call(c.client, c.Selector)
+}

@@ -1,0 +1,125 @@
+package rpc
+
+import (
+	"bytes"
+	"encoding/json"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"git-agent/internal/fault"
+)
+
+// The error codes of JSON-RPC 2.0. Ours all have codeFailed, and their kind in the data.
+const (
+	codeParse     = -32700
+	codeRequest   = -32600
+	codeNoMethod  = -32601
+	codeBadParams = -32602
+	codeFailed    = -32000
+)
+
+type request struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"` // nil in a notification
+	Method  string          `json:"method"`
+	Params  json.RawMessage `json:"params"`
+
+	failure *responseError // if it is malformed
+	group   *group
+	place   int
+}
+
+type response struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Result  *any            `json:"result,omitempty"`
+	Error   *responseError  `json:"error,omitempty"`
+}
+
+type responseError struct {
+	Code    int          `json:"code"`
+	Message string       `json:"message"`
+	Data    *fault.Error `json:"data,omitempty"`
+}
+
+type notification struct {
+	Version string `json:"jsonrpc"`
+	Method  string `json:"method"`
+	Params  any    `json:"params"`
+}
+
+// group is the requests of one line, which are answered together.
+type group struct {
+	isBatch   bool
+	responses []*response
+	waiting   atomic.Int64
+}
+
+func failureOf(err error) *responseError {
+	e := fault.Explain(err)
+	if e.Kind == fault.Usage {
+		return &responseError{codeBadParams, e.Message, e}
+	}
+	return &responseError{codeFailed, e.Message, e}
+}
+
+// parseLine returns a request for everything that a line asks, or that must be answered with an error.
+func parseLine(line []byte) []*request {
+	g, texts := &group{}, []json.RawMessage{line}
+	var batch []json.RawMessage
+	if bytes.HasPrefix(line, []byte("[")) && json.Unmarshal(line, &batch) == nil && len(batch) > 0 {
+		g.isBatch, texts = true, batch
+	}
+	g.responses = make([]*response, len(texts))
+	g.waiting.Store(int64(len(texts)))
+	requests := make([]*request, len(texts))
+	for i, text := range texts {
+		requests[i] = parseRequest(text)
+		requests[i].group, requests[i].place = g, i
+	}
+	return requests
+}
+
+func parseRequest(text []byte) *request {
+	r := &request{}
+	err := json.Unmarshal(text, r)
+	isID := r.ID == nil || !bytes.ContainsAny(r.ID[:1], "{[tf")
+	switch {
+	case !utf8.Valid(text) || err != nil && !json.Valid(text):
+		r.ID, r.failure = nil, &responseError{Code: codeParse, Message: "the line is not JSON in UTF-8; send one request a line"}
+	case err != nil || r.Version != "2.0" || r.Method == "" || !isID:
+		r.failure = &responseError{Code: codeRequest, Message: `a request is like {"jsonrpc": "2.0", "id": 1, "method": "status", "params": {}}`}
+	case r.Params == nil || string(r.Params) == "null":
+		r.Params = json.RawMessage("{}")
+	}
+	if r.failure != nil && (r.ID == nil || !isID) {
+		r.ID = json.RawMessage("null")
+	}
+	return r
+}
+
+// answer returns what to send once this was the last request of its line to be answered, or nil.
+func (r *request) answer(result any, failure *responseError) any {
+	g := r.group
+	if r.ID != nil && failure != nil {
+		g.responses[r.place] = &response{"2.0", r.ID, nil, failure}
+	} else if r.ID != nil {
+		g.responses[r.place] = &response{"2.0", r.ID, &result, nil}
+	}
+	if g.waiting.Add(-1) > 0 {
+		return nil
+	}
+	var responses []*response
+	for _, response := range g.responses {
+		if response != nil {
+			responses = append(responses, response)
+		}
+	}
+	switch {
+	case responses == nil:
+		return nil
+	case g.isBatch:
+		return responses
+	}
+	return responses[0]
+}
