@@ -1,0 +1,90 @@
+package integration
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"git-agent/test/testkit"
+)
+
+const makeRepositories = `for r; do git init -q "$r"; echo 1 >"$r/x"; git -C "$r" add x; git -C "$r" commit -qm x; done`
+
+// Random edits, commits and rewinds across repositories, checked against the disk.
+func TestWorkspaceModel(t *testing.T) {
+	testkit.Each(t, func(_ *testing.T, s *testkit.Sandbox) {
+		repos := []string{".", "a", "a/deep", "libs/b"}
+		s.Sh(makeRepositories, repos[1:]...)
+		random := rand.New(rand.NewPCG(1, 2))
+		nodes, states := []string{s.Checkpoint()}, []testkit.Files{s.Disk()}
+		for step := range 40 {
+			repo := repos[random.IntN(len(repos))]
+			file := fmt.Sprintf("%s/d%d/f%d", repo, random.IntN(2), random.IntN(2))
+			switch random.IntN(8) {
+			case 0:
+				s.Remove(file)
+			case 1:
+				s.In(repo).Git("commit", "-qam", "step", "--allow-empty")
+			case 2, 3:
+				nodes, states = append(nodes, s.Checkpoint()), append(states, s.Disk())
+			case 4:
+				i, before := random.IntN(len(nodes)), s.Disk()
+				s.Agent("checkout", nodes[i])
+				s.Same("after a rewind", s.Disk(), states[i])
+				s.Agent("undo")
+				s.Same("after undo", s.Disk(), before)
+			default:
+				s.Write(file, fmt.Sprint(step))
+			}
+		}
+		for _, i := range random.Perm(len(nodes)) {
+			s.Agent("checkout", nodes[i])
+			s.Same("in the end", s.Disk(), states[i])
+		}
+	})
+}
+
+func TestUnchangedRepositoryIsNotWritten(t *testing.T) {
+	testkit.Each(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.Sh(makeRepositories, "busy", "idle")
+		s.Checkpoint()
+		refs := func(repo string) string { return s.In(repo).Git("for-each-ref") }
+		idle := refs("idle")
+		for i := range 3 {
+			busy := refs("busy")
+			s.Write("busy/x", fmt.Sprint("edit ", i))
+			if s.Checkpoint(); refs("busy") == busy || refs("idle") != idle {
+				t.Fatalf("step %d: the wrong repository got a snapshot", i)
+			}
+		}
+	})
+}
+
+func TestCrashInWorkspaceRewind(t *testing.T) {
+	testkit.Each(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.UseCrashBuild()
+		s.Sh(makeRepositories, "a")
+		target, old := s.Checkpoint(), s.Disk()
+		var present testkit.Files
+		round := 0
+		edit := func() {
+			round++
+			s.Write("f", fmt.Sprint("edit ", round))
+			s.Write("a/x", fmt.Sprint("edit ", round))
+			present = s.Disk()
+		}
+		edit()
+		crashAtEachStep(t, s, "file written", func(doomed *testkit.Sandbox, _ func() bool) testkit.Result {
+			return doomed.TryAgent("checkout", target)
+		}, func(testkit.Result) {
+			if s.Show("@").ID == target && s.Read("f") == "base\n" {
+				s.Same("at the target", s.Disk(), old)
+				s.Agent("undo")
+			}
+			s.Same("back at the present", s.Disk(), present)
+			edit()
+			s.Checkpoint() // the next write in each repository clears up
+			edit()
+		})
+	})
+}
