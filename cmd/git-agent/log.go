@@ -56,7 +56,8 @@ func (c *logCmd) Run(a *app) error {
 		if err != nil || c.MaxCount != nil && count == *c.MaxCount {
 			return err
 		}
-		if len(c.Type) == 0 || slices.Contains(c.Type, n.Type) {
+		// A graph's state would be half of all lines. The drawing still needs every node.
+		if len(c.Type) == 0 && (c.Graph && !a.JSON || !dag.IsGraphState(n.Type)) || slices.Contains(c.Type, n.Type) {
 			if count++; err == nil {
 				err = print(n)
 			}
@@ -90,6 +91,12 @@ func (a *app) newStory(repo *dag.Repo, s *dag.Session, withGraph bool) (func(*da
 }
 
 func (t *story) print(n *dag.Node) error {
+	if t.graph != nil && dag.IsGraphState(n.Type) {
+		if join, _, _ := t.graph.Next(t.out, n.ID, n.Parent, " "); join != "" {
+			t.out.Line("%s", join)
+		}
+		return nil
+	}
 	changes, err := t.repo.Changes(n)
 	if err != nil {
 		return err
