@@ -28,23 +28,11 @@ const (
 
 // WriteMessages stores the messages that the session lacks. Each must be valid JSON.
 func (w *Writer) WriteMessages(messages []json.RawMessage) (Spans, error) {
-	var spans []span
-	for _, message := range messages {
-		s, err := w.share(messageTable, message)
-		if err != nil {
-			return nil, err
-		}
-		if n := len(spans) - 1; n >= 0 && spans[n].author == s.author && spans[n].last+1 == s.first {
-			spans[n].last++
-		} else {
-			spans = append(spans, s)
-		}
+	var q Sequence
+	if err := w.Append(&q, messages); err != nil {
+		return nil, err
 	}
-	texts := make(Spans, len(spans))
-	for i, s := range spans {
-		texts[i] = s.String()
-	}
-	return w.fold(texts)
+	return w.Spans(&q)
 }
 
 func (w *Writer) fold(spans Spans) (Spans, error) {
