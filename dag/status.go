@@ -20,6 +20,8 @@ type Status struct {
 	Repos []Repository `json:"repos,omitempty"`
 	// Running is the tool calls that have no result yet.
 	Running []ID `json:"running,omitempty"`
+	// Aborted says that the session was told to stop.
+	Aborted bool `json:"aborted,omitempty"`
 	// OtherLive is the other sessions that are at work in this worktree.
 	OtherLive []Selector `json:"other_live,omitempty"`
 	Problems  []string   `json:"problems,omitempty"`
@@ -38,7 +40,7 @@ func (r *Repo) Status(sel Selector) (*Status, error) {
 		} else if err != nil {
 			return err
 		}
-		status.Selector, status.At, status.Branch = s.ID(), s.At.ID, s.Branch
+		status.Selector, status.At, status.Branch, status.Aborted = s.ID(), s.At.ID, s.Branch, s.Aborted()
 		if failure := r.git.RollUpFailure(); failure != "" {
 			status.Problems = append(status.Problems, "packing failed, and will be tried again: "+failure)
 		}

@@ -54,6 +54,9 @@ func (*statusCmd) Run(a *app) error {
 	}
 	a.out.Line("Session %s of %s, %s", term.Line(status.Session), term.Line(status.User), branch)
 	a.out.Line("At %s", describe(at))
+	if status.Aborted {
+		a.out.Line("%s no command or graph starts until 'git agent abort --clear'", a.out.Paint(term.Red, "Aborted:"))
+	}
 	for _, id := range status.Running {
 		if call, err := repo.Node(id); err == nil {
 			a.out.Line("Running: %s", describe(call))
