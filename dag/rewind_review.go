@@ -60,7 +60,7 @@ func (w *rewinding) review() (changes []Change, refusal *Error, err error) {
 	object(quoteAll(w.plan.Blocked), "files that no node holds, such as ignored ones, are in the way:", "move or delete them yourself; --force does not override this")
 	if !w.Force {
 		object(ofCommits, "this would take back commits that HEAD has gained since that node:", "restore only your own files with '-- <path>...'")
-		object(ofSessions, "this would take back changes of another live session:", "restore only your own files with '-- <path>...'")
+		object(ofSessions, "this would take back changes of another live session, or of another user:", "restore only your own files with '-- <path>...'")
 		object(w.lackingSnapshots(), "these repositories lack their snapshot for that node:", "'git agent fetch' may bring it; --force leaves them as they are")
 		object(running, "a tool call is still running in this worktree:", "wait until it ends")
 		if len(ofCommits)+len(ofSessions)+len(running) > 0 {
@@ -88,11 +88,28 @@ func (w *rewinding) unrecorded() (map[Path]bool, error) {
 	return paths, err
 }
 
-// changedByOthers returns the paths that other live sessions have changed here since the target was captured.
+// changedByOthers returns the paths that other live sessions, and other users'
+// sessions however idle, have changed here since the target was captured.
 func (w *rewinding) changedByOthers(live []*Session) (map[Path]string, error) {
 	owners := map[Path]string{}
 	since := w.target.node.Files.At
-	for _, s := range live {
+	keys, err := w.recentKeys()
+	if err != nil {
+		return nil, err
+	}
+	others := slices.Clone(live)
+	for _, key := range keys {
+		if !ownedBy(key, w.session.User) && !slices.ContainsFunc(live, func(s *Session) bool { return s.tips.Key == key }) {
+			s, err := w.loadKey(key)
+			if err != nil {
+				return nil, err
+			} else if s.exists() && s.last.Recorded.Before(since.Truncate(time.Second)) {
+				break
+			}
+			others = append(others, s)
+		}
+	}
+	for _, s := range others {
 		if s.tips.Key == w.session.tips.Key || len(w.plan.Steps) == 0 || w.edit != nil {
 			continue
 		}
@@ -104,7 +121,18 @@ func (w *rewinding) changedByOthers(live []*Session) (map[Path]string, error) {
 				break
 			}
 			if n.Files != nil && n.Files.At.After(since) && n.Worktree == w.place && n.ownsChanges() {
-				for _, path := range n.Files.Changed {
+				paths := slices.Clone(n.Files.Changed)
+				// Another session's capture may have been the first to see what their tool wrote.
+				if s.User != w.session.User && (n.Type == ToolResult || n.Type == ToolError) && n.Parent != "" {
+					changes, err := w.Changes(n)
+					if err != nil {
+						return nil, err
+					}
+					for _, change := range changes {
+						paths = append(paths, change.Path)
+					}
+				}
+				for _, path := range paths {
 					owners[path] = "session " + s.Name + " of " + s.User
 				}
 			}
