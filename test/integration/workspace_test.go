@@ -65,26 +65,18 @@ func TestCrashInWorkspaceRewind(t *testing.T) {
 		s.UseCrashBuild()
 		s.Sh(makeRepositories, "a")
 		target, old := s.Checkpoint(), s.Disk()
-		var present testkit.Files
-		round := 0
-		edit := func() {
-			round++
-			s.Write("f", fmt.Sprint("edit ", round))
-			s.Write("a/x", fmt.Sprint("edit ", round))
-			present = s.Disk()
-		}
-		edit()
+		s.Sh("echo never saved | tee f a/x")
+		present := s.Disk()
 		crashAtEachStep(t, s, "file written", func(doomed *testkit.Sandbox, _ func() bool) testkit.Result {
 			return doomed.TryAgent("checkout", target)
 		}, func(testkit.Result) {
-			if s.Show("@").ID == target && s.Read("f") == "base\n" {
+			if s.Show("@").ID == target {
 				s.Same("at the target", s.Disk(), old)
 				s.Agent("undo")
 			}
 			s.Same("back at the present", s.Disk(), present)
-			edit()
+			s.Sh("echo more | tee f a/x")
 			s.Checkpoint() // the next write in each repository clears up
-			edit()
 		})
 	})
 }
