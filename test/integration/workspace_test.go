@@ -65,6 +65,7 @@ func TestCrashInWorkspaceRewind(t *testing.T) {
 		s.UseCrashBuild()
 		s.Sh(makeRepositories, "a")
 		target, old := s.Checkpoint(), s.Disk()
+		s.Checkpoint()
 		s.Sh("echo never saved | tee f a/x")
 		present := s.Disk()
 		crashAtEachStep(t, s, "file written", func(doomed *testkit.Sandbox, _ func() bool) testkit.Result {
