@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"git-agent/refs"
 )
 
 // chores runs upkeep in the background, one of each name at a time.
@@ -23,22 +25,40 @@ func (c *chores) start(name string, do func()) {
 
 func (c *chores) wait() { c.group.Wait() }
 
-// packIfDue merges our small packs once enough have gathered.
+// packIfDue merges our small packs, and packs our loose refs, once enough have
+// gathered. Both back off by themselves when they fail, and Status reports why.
 func (r *Repo) packIfDue() {
-	if !r.git.RollUpDue() {
-		return
+	if r.git.RollUpDue() {
+		r.chores.start("pack", func() {
+			_ = r.git.RollUp()
+			r.LetGo()
+		})
 	}
-	r.chores.start("pack", func() {
-		_ = r.git.RollUp() // it backs off by itself, and Status reports why
-		if r.git.Rest(); r.options.Watch {
-			r.git.Warm()
-		}
-	})
+	if refs.PackDue(r.git) {
+		r.chores.start("refs", func() { _ = r.withRefs((*refs.Lock).Pack) })
+	}
+}
+
+// LetGo closes the packs that have been deleted, whose bytes are not free until then.
+func (r *Repo) LetGo() {
+	if r.git.Rest(); r.options.Watch {
+		r.git.Warm()
+	}
+}
+
+// withRefs runs do as the only writer of our refs.
+func (r *Repo) withRefs(do func(*refs.Lock) error) error {
+	lock, err := refs.Acquire(r.git)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return do(lock)
 }
 
 // Tidy does the work that recording puts off: it brings the index up to date,
-// saves the file cache, and after the end of a turn checks the watcher with a
-// scan. A long-lived program calls it when idle. Nothing depends on it but speed,
+// saves the file cache, merges packs, and after the end of a turn checks the watcher
+// with a scan. A long-lived program calls it when idle. Nothing depends on it but speed,
 // and the capture of changes that no watcher can see.
 func (r *Repo) Tidy() {
 	r.turn.Lock()
@@ -49,4 +69,10 @@ func (r *Repo) Tidy() {
 	for _, key := range keys {
 		r.updateIndex(key)
 	}
+	r.packIfDue()
+	r.chores.start("pack", func() {
+		if tried, _ := r.git.RollUpAtRest(); tried {
+			r.LetGo()
+		}
+	})
 }

@@ -17,13 +17,9 @@ import (
 // A new pack has a .keep file until refs reach its objects, as during a fetch,
 // so that no repack running beside us drops it. The writer holds a lock on that
 // file, which tells a live one from a leftover. The file then moves into our own
-// directory as the pack's ticket: it says that the pack is ours to merge, and
-// holds the delta hints of its objects.
-
-const ticketHeader = "git-agent\n"
+// directory as the pack's ticket.
 
 func (r *Repo) packPath(name string) string { return filepath.Join(r.ObjectDir, "pack", name) }
-func (r *Repo) ticketDir() string           { return r.SharedPath("packs") }
 func (r *Repo) syncPacks() error            { return fsutil.SyncDirs(r.packPath("")) }
 
 func (r *Repo) writePack(p *pack) (*os.File, error) {
@@ -33,7 +29,7 @@ func (r *Repo) writePack(p *pack) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err = keep.Write(append([]byte(ticketHeader), hints...)); err == nil && !exists(base+".idx") {
+	if _, err = keep.Write(encodeTicket(int64(len(p.data)+len(index)), hints)); err == nil && !exists(base+".idx") {
 		crashpoint.Pass("pack kept")
 		err = writePackFiles(base, p.data, index)
 	}

@@ -20,174 +20,210 @@ const (
 	rollUpAt = 24
 	// rollUpLeast is how many are merged at the least, whatever their sizes.
 	rollUpLeast = 16
-	// settledSize is the size past which merging a pack again gains too little.
-	settledSize = 40 << 20
-	// rollUpPause is how long a failed roll-up is not tried again.
-	rollUpPause  = 5 * time.Minute
-	rollUpFailed = "rollup.failed"
+	// restingPacks is how many may stay when recording pauses. Every git command opens them all.
+	restingPacks = 4
+
+	packingLock = "rollup.lock"
 )
 
+func (r *Repo) rollUpBackoff() backoff { return backoff(r.SharedPath("rollup.failed")) }
+
+// RollUpFailure returns why packing objects or refs last failed, or "".
+func (r *Repo) RollUpFailure() string {
+	_, objects := r.rollUpBackoff().read()
+	_, refs := r.packRefsBackoff().read()
+	return cmp.Or(objects, refs)
+}
+
 // RollUpDue reports whether enough packs have gathered for RollUp.
-func (r *Repo) RollUpDue() bool {
+func (r *Repo) RollUpDue() bool { return r.gathered(rollUpAt) }
+
+func (r *Repo) gathered(packs int) bool {
 	tickets, _ := os.ReadDir(r.ticketDir())
-	return len(tickets) >= rollUpAt
+	return len(tickets) >= packs && !r.rollUpBackoff().pausing() && !r.gitIsRepacking()
+}
+
+func (r *Repo) gitIsRepacking() bool {
+	return changedWithin(filepath.Join(r.CommonDir, "gc.pid"), time.Hour) ||
+		changedWithin(filepath.Join(r.ObjectDir, "maintenance.lock"), time.Hour)
 }
 
 // RollUp merges our small packs into one with deltas. Sizes grow
 // geometrically, so an object is rewritten a logarithmic number of times.
-// It does nothing while another roll-up or a git gc runs.
-func (r *Repo) RollUp() error {
-	lock, err := fsutil.TryLock(r.SharedPath("rollup.lock"))
+// It does nothing while another roll-up or a git gc runs, or soon after a failure.
+func (r *Repo) RollUp() error { return r.rollUp(rollUpLeast) }
+
+// RollUpAtRest is RollUp for a pause in recording, when fewer packs are worth it. It reports whether it tried.
+func (r *Repo) RollUpAtRest() (bool, error) {
+	if !r.gathered(restingPacks + 1) {
+		return false, nil
+	}
+	return true, r.rollUp(2)
+}
+
+func (r *Repo) rollUp(least int) error {
+	done, err := r.startPacking(fsutil.TryLock)
 	if errors.Is(err, fsutil.ErrLocked) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer lock.Close()
-	failed := r.SharedPath(rollUpFailed)
-	if changedWithin(failed, rollUpPause) || changedWithin(filepath.Join(r.CommonDir, "gc.pid"), time.Hour) {
+	defer done()
+	if r.rollUpBackoff().pausing() || r.gitIsRepacking() {
 		return nil
 	}
-	// Git writes its temporary files into this object directory, so the
-	// leftovers of a killed run are in one place that is ours.
-	temp := filepath.Join(r.ObjectDir, "tmp_objdir-agent")
-	_ = os.RemoveAll(temp)
-	defer os.RemoveAll(temp)
-	r.sweepPacks()
-
-	names := r.packsToMerge()
-	if len(names) < rollUpLeast {
+	packs := smallest(r.ownPacks(), least)
+	if len(packs) < least {
 		return nil
 	}
-	if err := r.merge(names, temp); err != nil {
-		_ = os.WriteFile(failed, []byte(err.Error()+"\n"), 0o666)
-		return fmt.Errorf("merge packs: %w", err)
-	}
-	_ = os.Remove(failed)
-	return nil
+	return r.merge(packs)
 }
 
-func changedWithin(path string, span time.Duration) bool {
-	info, err := os.Stat(path)
-	return err == nil && time.Since(info.ModTime()).Abs() < span
-}
-
-func (r *Repo) packsToMerge() []string {
-	tickets, _ := os.ReadDir(r.ticketDir())
-	indexed := r.multiPackIndexes()
-	sizes := map[string]int64{}
-	var names []string
-	for _, ticket := range tickets {
-		name := ticket.Name()
-		info, err := os.Stat(r.packPath(name + ".pack"))
-		if err != nil || info.Size() > settledSize || exists(r.packPath(name+".keep")) || bytes.Contains(indexed, []byte(name)) {
-			_ = os.Remove(filepath.Join(r.ticketDir(), name))
-			continue
-		}
-		names, sizes[name] = append(names, name), info.Size()
-	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(sizes[a], sizes[b]) })
-	var sum int64
-	for i, name := range names {
-		if i >= rollUpLeast && sizes[name] > sum {
-			return names[:i]
-		}
-		sum += sizes[name]
-	}
-	return names
-}
-
-// multiPackIndexes returns the start of each multi-pack-index, where it names
-// its packs. Those packs are git's now: deleting one would break the index.
-func (r *Repo) multiPackIndexes() []byte {
-	layers, _ := os.ReadDir(r.packPath("multi-pack-index.d"))
-	paths := []string{r.packPath("multi-pack-index")}
-	for _, layer := range layers {
-		paths = append(paths, r.packPath("multi-pack-index.d/"+layer.Name()))
-	}
-	var starts []byte
-	for _, path := range paths {
-		if f, err := os.Open(path); err == nil {
-			start := make([]byte, 1<<20)
-			n, _ := f.Read(start)
-			starts = append(starts, start[:n]...)
-			f.Close()
-		}
-	}
-	return starts
-}
-
-func (r *Repo) merge(names []string, temp string) error {
-	hints := map[ID]string{}
-	var list []byte
-	for _, name := range names {
-		// The index says what must be kept; a damaged ticket only costs deltas.
-		ids, err := r.packedIDs(r.packPath(name))
-		if err != nil {
-			return err
-		}
-		ticket, _ := os.ReadFile(filepath.Join(r.ticketDir(), name))
-		ticket = append(bytes.TrimPrefix(ticket, []byte(ticketHeader)), make([]byte, 4*len(ids))...)
-		for i, id := range ids {
-			hints[id] = string(ticket[4*i : 4*i+4])
-			list = fmt.Appendf(list, "%s %x\n", id, hints[id])
-		}
-	}
-	merged, err := r.packObjects(list, temp)
+// Repack merges all our packs that have not settled, whatever failed before.
+func (r *Repo) Repack() error {
+	done, err := r.startPacking(fsutil.Lock)
 	if err != nil {
 		return err
 	}
-	crashpoint.Pass("roll-up packed")
-	ids, err := r.packedIDs(filepath.Join(temp, merged))
-	if err != nil || len(ids) != len(hints) {
-		return cmp.Or(err, errors.New("the merged pack lacks objects"))
+	defer done()
+	packs := r.ownPacks()
+	if packs = smallest(packs, len(packs)); len(packs) < 2 || r.gitIsRepacking() {
+		return r.rollUpBackoff().note(nil)
 	}
-	ticket := []byte(ticketHeader)
-	for _, id := range ids {
-		ticket = append(ticket, hints[id]...)
-	}
-	if err := os.WriteFile(filepath.Join(r.ticketDir(), merged), ticket, 0o666); err != nil {
-		return err
-	}
-	for _, ext := range []string{".pack", ".idx"} {
-		if err := os.Rename(filepath.Join(temp, merged+ext), r.packPath(merged+ext)); err != nil {
-			return err
-		}
-	}
-	if err := r.syncPacks(); err != nil {
-		return err
-	}
-	crashpoint.Pass("roll-up installed")
-	indexed := r.multiPackIndexes()
-	for _, name := range names {
-		if name != merged && !bytes.Contains(indexed, []byte(name)) {
-			for _, path := range []string{r.packPath(name + ".idx"), r.packPath(name + ".pack"), filepath.Join(r.ticketDir(), name)} {
-				_ = os.Remove(path)
-			}
-		}
-	}
-	return nil
+	return r.merge(packs)
 }
 
-func (r *Repo) packedIDs(base string) ([]ID, error) {
-	index, err := os.ReadFile(base + ".idx")
+// packingDir is the object directory in which git writes its temporary files
+// for us, so the leftovers of a killed run are in one place that is ours.
+func (r *Repo) packingDir() string { return filepath.Join(r.ObjectDir, "tmp_objdir-agent") }
+
+func (r *Repo) startPacking(take func(string) (*os.File, error)) (done func(), err error) {
+	lock, err := take(r.SharedPath(packingLock))
 	if err != nil {
 		return nil, err
 	}
-	return parsePackIndex(string(index), r.Hash)
+	_ = os.RemoveAll(r.packingDir())
+	return func() {
+		_ = os.RemoveAll(r.packingDir())
+		lock.Close()
+	}, nil
 }
 
-// packObjects has git pack the listed objects into the folder temp, and returns the pack's name.
-func (r *Repo) packObjects(list []byte, temp string) (string, error) {
-	if err := os.Mkdir(temp, 0o777); err != nil {
-		return "", err
+// smallest returns the least smallest packs, and each further one that is no larger than those before it together.
+func smallest(packs []ownPack, least int) []ownPack {
+	packs = slices.DeleteFunc(packs, func(p ownPack) bool { return p.size > settledSize })
+	slices.SortFunc(packs, func(a, b ownPack) int { return cmp.Compare(a.size, b.size) })
+	var sum int64
+	for i, p := range packs {
+		if i >= least && p.size > sum {
+			return packs[:i]
+		}
+		sum += p.size
 	}
-	alternates, err := fsutil.Create(filepath.Join(temp, "info", "alternates"), os.O_WRONLY, 0o666)
+	return packs
+}
+
+func (r *Repo) merge(packs []ownPack) error {
+	merged, err := r.rewrite(packs, nil)
+	if err != nil {
+		r.setAsideDamaged(packs)
+		return r.rollUpBackoff().note(fmt.Errorf("merge packs: %w", err))
+	}
+	indexed := r.multiPackIndexes()
+	for _, p := range packs {
+		if p.name != merged && !bytes.Contains(indexed, []byte(p.name)) {
+			r.removePack(p)
+		}
+	}
+	return r.rollUpBackoff().note(nil)
+}
+
+func (r *Repo) removePack(p ownPack) {
+	_ = os.Remove(r.packPath(p.name + ".pack"))
+	crashpoint.Pass("pack half removed")
+	_ = os.Remove(r.packPath(p.name + ".idx"))
+	_ = os.Remove(p.ticket)
+}
+
+// setAsideDamaged gives up the packs that fail their checksums, or one of them would stop all merging.
+func (r *Repo) setAsideDamaged(packs []ownPack) {
+	for _, p := range packs {
+		for _, ext := range []string{".pack", ".idx"} {
+			data, err := os.ReadFile(r.packPath(p.name + ext))
+			end, sum := max(0, len(data)-int(r.Hash)), r.Hash.plain()
+			if sum.Write(data[:end]); err == nil && !bytes.Equal(sum.Sum(nil), data[end:]) {
+				_ = os.Remove(p.ticket)
+			}
+		}
+	}
+}
+
+// rewrite adds a pack that holds the objects of the given ones, but for those to
+// omit. It returns the pack's name, or "" if no object is left. The old packs stay.
+func (r *Repo) rewrite(packs []ownPack, omit map[ID]bool) (string, error) {
+	hintOf := map[ID]string{}
+	var list []byte
+	for _, p := range packs {
+		ids, hints, err := r.contents(p)
+		if err != nil {
+			return "", err
+		}
+		for i, id := range ids {
+			if !omit[id] {
+				hintOf[id] = hints[hintSize*i:][:hintSize]
+				list = fmt.Appendf(list, "%s %x\n", id, hintOf[id])
+			}
+		}
+	}
+	if len(list) == 0 {
+		return "", nil
+	}
+	name, err := r.packObjects(list)
 	if err != nil {
 		return "", err
 	}
-	_, err = alternates.WriteString("..\n")
-	if err := errors.Join(err, alternates.Close(), os.Mkdir(filepath.Join(temp, "pack"), 0o777)); err != nil {
+	crashpoint.Pass("roll-up packed")
+	base := filepath.Join(r.packingDir(), name)
+	ids, err := r.packedIDs(base)
+	if err != nil || len(ids) != len(hintOf) {
+		return "", cmp.Or(err, errors.New("the new pack lacks objects"))
+	}
+	ticket := encodeTicket(fileSize(base+".pack")+fileSize(base+".idx"), nil)
+	for _, id := range ids {
+		ticket = append(ticket, hintOf[id]...)
+	}
+	if err := os.WriteFile(filepath.Join(r.ticketDir(), name), ticket, 0o666); err != nil {
+		return "", err
+	}
+	for _, ext := range []string{".pack", ".idx"} {
+		if err := os.Rename(base+ext, r.packPath(name+ext)); err != nil {
+			return "", err
+		}
+		crashpoint.Pass("roll-up moved " + ext)
+	}
+	if err := r.syncPacks(); err != nil {
+		return "", err
+	}
+	crashpoint.Pass("roll-up installed")
+	return name, nil
+}
+
+func fileSize(path string) int64 {
+	if info, err := os.Lstat(path); err == nil {
+		return info.Size()
+	}
+	return 0
+}
+
+// packObjects has git pack the listed objects into packingDir, and returns the pack's name.
+func (r *Repo) packObjects(list []byte) (string, error) {
+	temp := r.packingDir()
+	for _, dir := range []string{"info", "pack"} {
+		if err := os.MkdirAll(filepath.Join(temp, dir), 0o777); err != nil {
+			return "", err
+		}
+	}
+	if err := os.WriteFile(filepath.Join(temp, "info", "alternates"), []byte("..\n"), 0o666); err != nil {
 		return "", err
 	}
 	cmd := r.Plumbing("-c", "pack.writeReverseIndex=false", "-c", "pack.packSizeLimit=0", "-c", "pack.indexVersion=2",
@@ -195,10 +231,4 @@ func (r *Repo) packObjects(list []byte, temp string) (string, error) {
 	cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+temp)
 	out, err := Output(cmd, list)
 	return "pack-" + strings.TrimSpace(string(out)), err
-}
-
-// RollUpFailure returns why the last roll-up failed, or "".
-func (r *Repo) RollUpFailure() string {
-	reason, _ := os.ReadFile(r.SharedPath(rollUpFailed))
-	return strings.TrimSpace(string(reason))
 }
