@@ -41,6 +41,9 @@ func (r *Repo) packIfDue() {
 
 // LetGo closes the packs that have been deleted, whose bytes are not free until then.
 func (r *Repo) LetGo() {
+	for _, in := range r.openInners() {
+		in.git.Rest()
+	}
 	if r.git.Rest(); r.options.Watch {
 		r.git.Warm()
 	}

@@ -8,16 +8,17 @@ import (
 )
 
 func init() {
-	register(rewinding, "branch", "List a session's attempts, create one, or mark how it ended.", &branchCmd{})
+	register(rewinding, "branch", "List a session's attempts, create one, mark how it ended, or delete it.", &branchCmd{})
 }
 
 type branchCmd struct {
-	Name     string  `arg:"" optional:"" help:"The branch to create or mark. With none, they are listed, or the active one is marked."`
+	Name     string  `arg:"" optional:"" help:"The branch to create, mark or delete. With none, they are listed, or the active one is marked."`
 	Node     string  `arg:"" optional:"" help:"Where a new branch starts; by default where the session stands."`
 	Intent   string  `placeholder:"TEXT" xor:"action" help:"What a new branch is to try."`
 	Complete bool    `xor:"action" help:"Mark the branch completed."`
 	Abandon  bool    `xor:"action" help:"Mark the branch abandoned. Its nodes stay."`
 	Reopen   bool    `xor:"action" help:"Mark the branch active again."`
+	Delete   bool    `short:"d" xor:"action" help:"Delete the branch for good, with the nodes that no other branch holds."`
 	Reason   string  `placeholder:"TEXT" help:"Why it is marked so."`
 	Status   *string `enum:"active,completed,abandoned" placeholder:"STATUS" xor:"action" help:"List only those that are active, completed or abandoned."`
 }
@@ -25,6 +26,8 @@ type branchCmd struct {
 func (c *branchCmd) Run(a *app) error {
 	status := ""
 	switch {
+	case c.Delete:
+		return c.delete(a)
 	case c.Complete:
 		status = dag.Completed
 	case c.Abandon:
@@ -51,6 +54,28 @@ func (c *branchCmd) Run(a *app) error {
 		return a.printID(id)
 	}
 	return err
+}
+
+func (c *branchCmd) delete(a *app) error {
+	if c.Name == "" || c.Node != "" || c.Reason != "" {
+		return usage("--delete takes the name of one branch").Hint("'git agent branch' lists them")
+	}
+	repo, err := a.client.Repo()
+	if err != nil {
+		return err
+	}
+	// Sessions share branch names, so a guess at the session could delete another agent's work.
+	if live, err := repo.LiveSessions(); err != nil {
+		return err
+	} else if a.Session == "" && len(live) > 1 {
+		return dag.SeveralLive(live)
+	}
+	deleted, err := withProgress(a, func() (*dag.Removal, error) { return repo.DeleteBranch(a.selector(), c.Name) })
+	if err != nil {
+		return err
+	}
+	a.letGo()
+	return a.printDeleted("branch "+term.Line(c.Name), deleted)
 }
 
 func (c *branchCmd) list(a *app) error {

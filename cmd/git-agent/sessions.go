@@ -9,14 +9,24 @@ import (
 	"git-agent/internal/term"
 )
 
-func init() { register(looking, "sessions", "List the sessions, newest first.", &sessionsCmd{}) }
+func init() {
+	register(looking, "sessions", "List the sessions, newest first, or delete some.", &sessionsCmd{})
+}
 
-type sessionsCmd struct{}
+type sessionsCmd struct {
+	Names  []string `arg:"" optional:"" name:"session" help:"The sessions to delete, each by its exact name or as <user>/<session>."`
+	Delete bool     `short:"d" help:"Delete sessions for good, and free what they alone hold. No file changes."`
+}
 
-func (*sessionsCmd) Run(a *app) error {
+func (c *sessionsCmd) Run(a *app) error {
+	if c.Delete != (len(c.Names) > 0) {
+		return usage("--delete and the names of sessions go together").Hint("use 'sessions' to list them, or 'sessions --delete NAME...'")
+	}
 	repo, err := a.client.Repo()
 	if err != nil {
 		return err
+	} else if c.Delete {
+		return c.delete(a, repo)
 	}
 	sessions, err := withProgress(a, func() ([]dag.SessionInfo, error) { return repo.Sessions(a.User) })
 	if err != nil {
@@ -41,6 +51,19 @@ func (*sessionsCmd) Run(a *app) error {
 	}
 	a.out.Table(rows)
 	return nil
+}
+
+func (c *sessionsCmd) delete(a *app, repo *dag.Repo) error {
+	sessions := make([]dag.Selector, len(c.Names))
+	for i, name := range c.Names {
+		sessions[i] = dag.Selector{User: a.User, Session: name}
+	}
+	deleted, err := withProgress(a, func() (*dag.Removal, error) { return repo.DeleteSessions(sessions...) })
+	if err != nil {
+		return err
+	}
+	a.letGo()
+	return a.printDeleted(term.Count(deleted.Sessions, "session"), deleted)
 }
 
 // unlessEmpty lets a list be empty in a repository where nothing has been recorded.

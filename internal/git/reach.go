@@ -176,3 +176,18 @@ func (r *Repo) Verify(tips []ID) (missing []ID, err error) {
 	}, "-c", "core.commitGraph=false", "rev-list", "--quiet", "--verify-objects", policy, "--stdin", "--not", "--branches", "--remotes", "--")
 	return missing, err
 }
+
+// EachCommit hands every commit in the repository to use, reachable or not. use must not read objects.
+func (r *Repo) EachCommit(use func(ID, *Commit)) error {
+	var ids []ID
+	err := r.eachLine(nil, func(line string) {
+		if id, err := ParseID(strings.TrimPrefix(line, "commit ")); err == nil {
+			ids = append(ids, id)
+		}
+	}, "cat-file", "--batch-all-objects", "--unordered", "--buffer", "--batch-check=%(objecttype) %(objectname)")
+	return cmp.Or(err, r.eachContent(KindCommit, ids, func(id ID, data string) {
+		if commit, err := parseCommit(data); err == nil {
+			use(id, commit)
+		}
+	}))
+}

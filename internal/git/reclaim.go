@@ -81,18 +81,6 @@ func (r *Repo) checkIdle() error {
 	return nil
 }
 
-// GitDirs returns the git directory of each worktree.
-func (r *Repo) GitDirs() []string {
-	dirs := []string{r.CommonDir}
-	linked, _ := os.ReadDir(filepath.Join(r.CommonDir, "worktrees"))
-	for _, entry := range linked {
-		if entry.IsDir() {
-			dirs = append(dirs, filepath.Join(r.CommonDir, "worktrees", entry.Name()))
-		}
-	}
-	return dirs
-}
-
 // survey is one look at what is garbage.
 type survey struct {
 	packs     []ownPack
@@ -344,14 +332,14 @@ func (r *Repo) retire(packs []ownPack, s *survey) error {
 		if err == nil && (os.Rename(r.packPath(p.name+".pack"), aside(p)) != nil || p.stamp(aside(p)) != s.stamps[p.name]) {
 			err = errInUse
 		}
-		crashpoint.Pass("pack retired")
+	}
+	if err == nil {
+		crashpoint.Pass("packs retired")
+		r.removePacks(packs)
+		return r.syncPacks()
 	}
 	for _, p := range packs {
-		if err != nil {
-			_ = os.Rename(aside(p), r.packPath(p.name+".pack")) // if it had moved
-		} else {
-			r.removePack(p)
-		}
+		_ = os.Rename(aside(p), r.packPath(p.name+".pack")) // if it had moved
 	}
-	return cmp.Or(err, r.syncPacks())
+	return cmp.Or(r.syncPacks(), err)
 }

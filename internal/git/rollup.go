@@ -130,19 +130,22 @@ func (r *Repo) merge(packs []ownPack) error {
 		return r.rollUpBackoff().note(fmt.Errorf("merge packs: %w", err))
 	}
 	indexed := r.multiPackIndexes()
-	for _, p := range packs {
-		if p.name != merged && !bytes.Contains(indexed, []byte(p.name)) {
-			r.removePack(p)
-		}
-	}
+	r.removePacks(slices.DeleteFunc(packs, func(p ownPack) bool { return p.name == merged || bytes.Contains(indexed, []byte(p.name)) }))
 	return r.rollUpBackoff().note(nil)
 }
 
-func (r *Repo) removePack(p ownPack) {
-	_ = os.Remove(r.packPath(p.name + ".pack"))
-	crashpoint.Pass("pack half removed")
-	_ = os.Remove(r.packPath(p.name + ".idx"))
-	_ = os.Remove(p.ticket)
+// removePacks removes the tickets last, so that after a kill the next roll-up is still due, and finishes.
+func (r *Repo) removePacks(packs []ownPack) {
+	for _, ext := range []string{".pack", ".idx"} {
+		for _, p := range packs {
+			_ = os.Remove(r.packPath(p.name + ext))
+		}
+		crashpoint.Pass("removed each " + ext)
+	}
+	_ = os.RemoveAll(r.packingDir())
+	for _, p := range packs {
+		_ = os.Remove(p.ticket)
+	}
 }
 
 // setAsideDamaged gives up the packs that fail their checksums, or one of them would stop all merging.
@@ -199,7 +202,7 @@ func (r *Repo) rewrite(packs []ownPack, omit map[ID]bool) (string, error) {
 		if err := os.Rename(base+ext, r.packPath(name+ext)); err != nil {
 			return "", err
 		}
-		crashpoint.Pass("roll-up moved " + ext)
+		crashpoint.Pass("roll-up moved its " + ext)
 	}
 	if err := r.syncPacks(); err != nil {
 		return "", err

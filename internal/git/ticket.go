@@ -158,3 +158,11 @@ func (r *Repo) CorrectStoreSize(measured int64) {
 		r.setTally(measured)
 	}
 }
+
+// MendPacks finishes what a killed roll-up or writer has left, unless packing is under way.
+func (r *Repo) MendPacks() {
+	if done, err := r.startPacking(fsutil.TryLock); err == nil {
+		defer done()
+		r.ownPacks()
+	}
+}

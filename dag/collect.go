@@ -1,0 +1,302 @@
+package dag
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/internal/index"
+	"git-agent/refs"
+)
+
+// Collect says what [Repo.Collect] is to delete. With neither OlderThan, MaxSize nor Abandoned, that is nothing.
+type Collect struct {
+	// User limits it to one user's sessions.
+	User string
+	// Abandoned deletes abandoned branches, in place of sessions: all of them, unless an age or a size is given.
+	Abandoned bool
+	// OlderThan chooses what has had no step for that long.
+	OlderThan *time.Duration
+	// MaxSize chooses the oldest until the store is no larger.
+	MaxSize *int64
+	// Force lets live sessions go, and by age those that are marked.
+	Force  bool
+	DryRun bool
+}
+
+// Usage is a session, or an abandoned branch, and what it costs.
+type Usage struct {
+	Selector
+	Branch  string    `json:"branch,omitempty"`
+	Title   string    `json:"title"`
+	Updated time.Time `json:"updated"`
+	// Bytes is what it alone holds, in all repositories of the workspace.
+	Bytes int64 `json:"bytes"`
+	// Mark is why it goes last: a named checkpoint, or a linked commit.
+	Mark   string `json:"mark,omitempty"`
+	Live   bool   `json:"live,omitempty"`
+	Delete bool   `json:"delete"`
+	// Spared says why it stays although it fits the request.
+	Spared string `json:"spared,omitempty"`
+
+	key    refs.Key
+	tips   []ID
+	shares map[*Repo]git.Holding
+}
+
+// Collected is what the store holds, and what was done about it.
+type Collected struct {
+	// Usage is in the order of deletion.
+	Usage []Usage `json:"-"`
+	// Bytes is what all sessions held together, and Chosen the part of it that was to go.
+	Bytes  int64 `json:"total_bytes"`
+	Chosen int64 `json:"chosen_bytes"`
+	DryRun bool  `json:"dry_run,omitempty"`
+	Removal
+
+	sizes map[*Repo]int64 // of each repository's store, less what was chosen
+}
+
+// Collect measures each session, deletes what the request chooses, packs our
+// objects and refs, and frees what earlier deletions had to leave.
+func (r *Repo) Collect(request Collect) (*Collected, error) {
+	d := r.newDeletion()
+	owned, err := refs.Owned(r.git)
+	if err != nil {
+		return nil, err
+	}
+	c := &Collected{DryRun: request.DryRun, sizes: map[*Repo]int64{}}
+	for _, store := range d.stores() {
+		if d.former[store.Repo] = nil; !request.DryRun {
+			if err := store.pack(); err != nil { // deleting may be the cure, so go on
+				d.Postponed = append(d.Postponed, err.Error())
+			}
+		}
+	}
+	if c.Usage, err = r.candidates(request, owned); err != nil {
+		return nil, err
+	}
+	if err := d.measure(c); err != nil {
+		return nil, fault.New(fault.Failed, "measure the sessions: %w", err).Hint("'git agent fsck' looks for damage")
+	}
+	if c.choose(request); request.DryRun {
+		return c, nil
+	}
+	if err := d.carryOut(c); err != nil {
+		return nil, err
+	}
+	c.Removal = *d.finish()
+	for _, store := range d.stores() {
+		store.git.CorrectStoreSize(c.sizes[store.Repo])
+	}
+	return c, nil
+}
+
+func (r *Repo) pack() error {
+	r.chores.wait()
+	defer r.LetGo()
+	return cmp.Or(r.git.Repack(), r.withRefs((*refs.Lock).Pack))
+}
+
+// candidates lists the sessions or the abandoned branches, in the order in which they would go.
+func (r *Repo) candidates(request Collect, owned map[refs.Key][]git.Ref) (list []Usage, err error) {
+	sessions, err1 := r.Sessions(request.User)
+	window, err2 := r.liveFor()
+	if err := cmp.Or(err1, err2); err != nil {
+		return nil, err
+	}
+	for _, info := range sessions {
+		if info.Problem != "" {
+			continue // its age is unknown, so it goes by name only
+		}
+		u := Usage{Selector: Selector{info.User, info.Name}, Title: info.Title, Updated: info.Updated, key: refs.KeyOf(info.User, info.Name)}
+		u.tips = valuesOf(owned[u.key])
+		if slices.ContainsFunc(owned[u.key], func(ref git.Ref) bool { return ref.Name == u.key.Links() }) {
+			u.Mark = "linked commits"
+		}
+		if !request.Abandoned {
+			u.Live = time.Since(u.Updated).Abs() < window
+			list = append(list, u)
+		} else if info.Branches > 1 {
+			branches, err := r.abandonedIn(u, request.User)
+			if list = append(list, branches...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := r.markCheckpoints(list); err != nil {
+		return nil, err
+	}
+	rank := func(u Usage) int {
+		switch {
+		case u.Live:
+			return 2
+		case u.Mark != "":
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(list, func(a, b Usage) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Updated.Compare(b.Updated)) })
+	return list, nil
+}
+
+func valuesOf(listed []git.Ref) (ids []ID) {
+	for _, ref := range listed {
+		if ref.ID != "" {
+			ids = append(ids, ref.ID)
+		}
+	}
+	return ids
+}
+
+func (r *Repo) abandonedIn(session Usage, user string) (list []Usage, err error) {
+	s, err := r.loadKey(session.key)
+	if err != nil || !s.exists() || !r.isMine(Selector{User: user}, s.last) {
+		return nil, err
+	}
+	branches, err := s.Branches()
+	for _, b := range branches {
+		if b.Status == Abandoned {
+			u := Usage{Selector: session.Selector, Branch: b.Name, Title: cmp.Or(b.Intent, b.Title), Updated: b.Updated, key: session.key, tips: []ID{s.tip(b.Name)}}
+			if _, err := s.without(b.Name); err != nil {
+				u.Spared = "the session stands on it"
+			}
+			list = append(list, u)
+		}
+	}
+	return list, err
+}
+
+// markCheckpoints marks what holds a named checkpoint.
+func (r *Repo) markCheckpoints(list []Usage) error {
+	var named map[index.Place]bool
+	err := r.query(nil, func(x *index.Index) (err error) {
+		named, err = x.Named()
+		return err
+	})
+	for i, u := range list {
+		if named[index.Place{Key: string(u.key), Branch: u.Branch}] {
+			list[i].Mark = "named checkpoints"
+		}
+	}
+	return err
+}
+
+// measure fills in the sizes.
+func (d *deletion) measure(c *Collected) error {
+	list := c.Usage
+	for i := range list {
+		list[i].shares = map[*Repo]git.Holding{}
+	}
+	for _, store := range d.stores() {
+		owned, err := refs.Owned(store.git)
+		if err != nil {
+			return err
+		}
+		ours := slices.Concat(slices.Collect(maps.Values(owned))...)
+		groups, listed := make([][]ID, len(list)+1), map[string]bool{}
+		for i, u := range list {
+			for _, ref := range owned[u.key] {
+				if u.Branch == "" || store.Repo == d.Repo && ref.Name == u.key.Branch(refs.Escape(u.Branch)) {
+					groups[i], listed[ref.Name] = append(groups[i], valuesOf([]git.Ref{ref})...), true
+				}
+			}
+		}
+		// The last group is all that stays in any case.
+		groups[len(list)] = valuesOf(slices.DeleteFunc(slices.Clone(ours), func(ref git.Ref) bool { return listed[ref.Name] }))
+		holdings, err := store.git.Holdings(groups, ours)
+		if err != nil {
+			return err
+		}
+		for i, h := range holdings {
+			if c.Bytes, c.sizes[store.Repo] = c.Bytes+h.InTurn, c.sizes[store.Repo]+h.InTurn; i < len(list) {
+				list[i].Bytes, list[i].shares[store.Repo] = list[i].Bytes+h.Alone, h
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Collected) choose(request Collect) {
+	inOrder := true
+	for i := range c.Usage {
+		u := &c.Usage[i]
+		old := request.OlderThan != nil && time.Since(u.Updated) >= *request.OlderThan ||
+			request.Abandoned && request.OlderThan == nil && request.MaxSize == nil
+		inTheWay := request.MaxSize != nil && c.Bytes-c.Chosen > *request.MaxSize
+		switch {
+		case !old && !inTheWay:
+			u.Spared = ""
+		case u.Live && !request.Force:
+			u.Spared = "live"
+		case u.Mark != "" && !inTheWay && !request.Force:
+			u.Spared = "has " + u.Mark
+		case u.Spared == "":
+			u.Delete = true
+		}
+		// What it shares with those before it comes free only if they all go.
+		inOrder = inOrder && u.Delete
+		for repo, h := range u.shares {
+			if inOrder {
+				h.Alone = h.InTurn
+			}
+			if u.Delete {
+				c.Chosen, c.sizes[repo] = c.Chosen+h.Alone, c.sizes[repo]-h.Alone
+			}
+		}
+	}
+}
+
+// carryOut deletes what was chosen, unless it has changed since.
+func (d *deletion) carryOut(c *Collected) error {
+	spare := func(u *Usage) { u.Delete, u.Spared, c.Chosen = false, "changed meanwhile", c.Chosen-u.Bytes }
+	sessions := map[refs.Key]*Usage{}
+	for i := range c.Usage {
+		switch u := &c.Usage[i]; {
+		case !u.Delete:
+		case u.Branch == "":
+			sessions[u.key] = u
+		default:
+			if err := d.deleteBranch(u.key, u.Branch, u.tips[0]); fault.Is(err, fault.Refused) {
+				spare(u)
+			} else if err != nil {
+				return fmt.Errorf("delete branch '%s' of session '%s': %w", u.Branch, u.Selector, err)
+			}
+		}
+	}
+	if len(sessions) == 0 {
+		return nil
+	}
+	return d.deleteSessions(slices.Collect(maps.Keys(sessions)), func(key refs.Key, now []git.Ref) bool {
+		if !slices.Equal(valuesOf(now), sessions[key].tips) {
+			spare(sessions[key])
+		}
+		return sessions[key].Delete
+	})
+}
+
+// OverBudget is a store that has outgrown agent.budget.
+type OverBudget struct {
+	Bytes  int64 `json:"bytes"` // an estimate
+	Budget int64 `json:"budget"`
+}
+
+// overBudget returns nil while the store is within its budget. It counts the nested repositories that are open.
+func (r *Repo) overBudget() (*OverBudget, error) {
+	budget, err := r.git.Config().Int("agent.budget", 2<<30)
+	if err != nil || budget == 0 {
+		return nil, err
+	}
+	size := r.git.StoreSize()
+	for _, in := range r.openInners() {
+		size += in.git.StoreSize()
+	}
+	if size <= budget {
+		return nil, nil
+	}
+	return &OverBudget{size, budget}, nil
+}

@@ -1,0 +1,74 @@
+package git
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// This file finds our directories in all worktrees, and removes them.
+
+// OwnDir returns our own directory within a git directory.
+func OwnDir(gitDir string) string { return filepath.Join(gitDir, "agent") }
+
+// GitDirs returns the git directory of each worktree.
+func (r *Repo) GitDirs() []string {
+	dirs := []string{r.CommonDir}
+	linked, _ := os.ReadDir(filepath.Join(r.CommonDir, "worktrees"))
+	for _, entry := range linked {
+		if entry.IsDir() {
+			dirs = append(dirs, filepath.Join(r.CommonDir, "worktrees", entry.Name()))
+		}
+	}
+	return dirs
+}
+
+// Checkouts returns the top of each worktree that is known.
+func (r *Repo) Checkouts() (roots []string) {
+	if r.Root != "" {
+		roots = append(roots, r.Root)
+	}
+	if r.IsStore() {
+		return roots
+	}
+	listing, _ := r.Run("worktree", "list", "--porcelain", "-z") // then only this one is known
+	for field := range strings.SplitSeq(listing, "\x00") {
+		if root, ok := strings.CutPrefix(field, "worktree "); ok && root != r.Root && exists(filepath.Join(root, ".git")) {
+			roots = append(roots, root)
+		}
+	}
+	return roots
+}
+
+// RemoveOwn removes our directories, and our section of the repository's config. It returns the bytes that this frees.
+func (r *Repo) RemoveOwn() (freed int64, err error) {
+	keys, _ := r.Run("config", "--local", "--null", "--name-only", "--get-regexp", `^agent\.`) // fails if there is none
+	sections := map[string]bool{}
+	for key := range strings.FieldsFuncSeq(keys, isNul) {
+		sections[key[:strings.LastIndexByte(key, '.')]] = true
+	}
+	for section := range sections {
+		if _, err := r.Run("config", "--local", "--remove-section", section); err != nil {
+			return freed, err
+		}
+	}
+	for _, dir := range r.GitDirs() {
+		freed += DiskUsage(OwnDir(dir))
+		if err := os.RemoveAll(OwnDir(dir)); err != nil {
+			return freed, err
+		}
+	}
+	return freed, nil
+}
+
+// DiskUsage returns the bytes of the files below a folder.
+func DiskUsage(dir string) (bytes int64) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type().IsRegular() {
+			bytes += fileSize(path)
+		}
+		return nil
+	})
+	return bytes
+}

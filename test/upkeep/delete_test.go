@@ -1,0 +1,251 @@
+package upkeep
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"git-agent/test/testkit"
+)
+
+func TestDeletingASessionFreesItsBytes(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		kept := heavy(s, "big-kept", 1, 2020, "")
+		blob := heavy(s, "big", 2, 2020, "")
+		in(s, "big").Record(`{"type":"user_input","content":"a private prompt"}`)
+		equal(t, "sessions", sessions(s), "big big-kept")
+		s.Git("commit-graph", "write", "--reachable")
+		before := s.DiskUsage(".git")
+
+		says(t, s.Agent("sessions", "--delete", "big"), "Deleted 1 session", "Freed 1.0 MiB")
+		equal(t, "a megabyte is back", before-s.DiskUsage(".git") > megabyte*9/10, true)
+		equal(t, "its file is left", has(s, blob), false)
+		equal(t, "its prompt is left", mentions(s, "a private prompt"), false)
+		equal(t, "the other's file is left", has(s, kept), true)
+		if recorder, running := s.Recorder(); running {
+			held := s.Sh(`for p in $(cat /proc/$1/task/*/children); do cat /proc/$p/maps; done`, fmt.Sprint(recorder.PID))
+			equal(t, "the recorder holds a deleted pack", strings.Contains(held, ".old (deleted)"), false)
+		}
+		fails(t, s.TryAgent("sessions", "--delete", "big"), 128, "nothing was deleted", "did you mean '"+testkit.User+"/big-kept'")
+		fails(t, s.TryAgent("sessions", "--delete", "big-kept", "other"), 128, "nothing was deleted")
+		fails(t, s.TryAgent("sessions", "big-kept"), 129)
+		equal(t, "sessions", sessions(s), "big-kept")
+
+		// The recorder's caches must not take the deleted objects for stored.
+		equal(t, "the same file again", heavy(s, "big", 2, 2020, ""), blob)
+		equal(t, "nodes of the new session", len(in(s, "big").Log()), 1)
+		sound(t, s)
+	}, reftable)
+}
+
+// Git does not write an object that one of our packs has, so these are the only copies.
+func TestDeletingSparesWhatIsTheUsers(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.Git("worktree", "add", "-q", "--detach", "../linked")
+		loose := s.Stdin("dangling\n").Git("hash-object", "-w", "--stdin")
+		s.Sh(`for n in committed stashed reflog unreachable staged linked tagged dangling ours; do echo $n >$n; done`)
+		s.Checkpoint()
+		blobs := strings.Fields(s.Git("hash-object", "committed", "stashed", "reflog", "unreachable", "staged", "linked", "tagged"))
+		ours := s.Git("hash-object", "ours")
+		s.Sh(`git add committed; git commit -qm c
+			git add stashed; git stash -q; echo more >>f; git stash -q
+			git add reflog; git commit -qm r; git reset -q --hard HEAD^
+			git add unreachable; git commit-tree -m u $(git write-tree); git reset -q
+			git add staged
+			git tag -am t t $(git hash-object tagged); git tag -d t
+			cp linked ../linked/; git -C ../linked add linked`)
+		s.Agent("sessions", "--delete", "default")
+		for i, blob := range append(blobs, loose) {
+			equal(t, fmt.Sprint("blob ", i, " is left"), has(s, blob), true)
+		}
+		equal(t, "our own blob is left", has(s, ours), false)
+		s.Fsck()
+	})
+}
+
+func TestDeletingWaitsForACommitUnderWay(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		blob := heavy(s, "s", 1, 2020, "")
+		s.Write("f", "only in our pack\n")
+		in(s, "s").Checkpoint()
+		s.Write("../editor", "git agent sessions --delete s >../said; echo message >$1\n")
+		s.Env("GIT_EDITOR=sh ../editor").Git("commit", "-qa")
+		says(t, s.Read("../said"), "until the next 'git agent gc'", "index.lock")
+		says(t, s.Agent("gc"), "Freed 1.0 MiB")
+		equal(t, "the session's file is left", has(s, blob), false)
+		equal(t, "the commit's file", s.Git("show", "HEAD:f"), "only in our pack")
+		s.Fsck()
+	})
+}
+
+func TestDeletingAfterGitGCSaysWhatFreesTheBytes(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		blob := heavy(s, "s", 1, 2020, "")
+		s.Git("gc", "-q")
+		says(t, s.Agent("sessions", "--delete", "s"), "1.0 MiB stays in git's own packs", "git gc --prune=now")
+		s.Git("gc", "-q", "--prune=now")
+		equal(t, "the file is left", has(s, blob), false)
+	})
+}
+
+func TestDeletingTheSessionThatAnotherStandsIn(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		in(s, "mine").Checkpoint()
+		s.Write("dir/g", "theirs\n")
+		theirs := in(s, "theirs").Checkpoint()
+		in(s, "mine").Agent("checkout", "--force", theirs)
+		s.Agent("sessions", "--delete", "theirs")
+		s.Same("the next capture", s.Tree(in(s, "mine").Checkpoint()), s.Disk())
+		sound(t, s)
+	})
+}
+
+func TestDeletingBesideWriters(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.Git("worktree", "add", "-q", "--detach", "../linked")
+		s.Write("dir/shared", "in both sessions\n")
+		s.Write("../linked/dir/shared", "in both sessions\n")
+		in(s, "doomed").Checkpoint()
+		var writers sync.WaitGroup
+		for _, dir := range []string{".", "../linked"} {
+			writers.Go(func() {
+				r := s.In(dir).Try("bash", "-euc", `for i in $(seq 12); do echo $i >f
+					git agent --session doomed checkpoint >/dev/null; git agent --session kept checkpoint >>$ROOT/acknowledged; done`)
+				if r.Code != 0 {
+					t.Errorf("a writer failed: %s", r)
+				}
+			})
+		}
+		for range 6 {
+			if r := s.TryAgent("sessions", "--delete", "doomed"); r.Code != 0 && !strings.Contains(r.Stderr, "no session") {
+				t.Errorf("deleting failed: %s", r)
+			}
+		}
+		writers.Wait()
+		equal(t, "nodes of the other session", len(in(s, "kept").Log()), len(strings.Fields(s.Read("../acknowledged"))))
+		sound(t, s)
+	})
+}
+
+func TestDeletingABranch(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		first := s.Record(`{"type":"llm_call","messages":[{"content":"common"}]}`)[0]
+		s.Write("f", "shared step\n")
+		fork := s.Checkpoint()
+		s.Write("data", noise(1, megabyte))
+		blob := s.Git("hash-object", "data")
+		s.Record(`{"type":"user_input","content":"doomed prompt"}`, `{"type":"llm_call","messages":[{"content":"common"},{"content":"doomed message"}]}`)
+		fails(t, s.TryAgent("branch", "--delete", "main"), 1, "only branch")
+		s.Agent("checkout", fork)
+		call := s.Record(`{"type":"llm_call","messages":[{"content":"common"},{"content":"kept message"}]}`)[0]
+		fails(t, s.TryAgent("branch", "--delete", "attempt-2"), 1, "stands on", "git agent switch")
+		s.Agent("switch", "main")
+		s.Agent("checkout", "main~1")
+		fails(t, s.TryAgent("branch", "--delete", "main"), 1, "stands on")
+		s.Agent("checkout", first) // recorded on main, as the session's last node
+		s.Agent("sessions")
+
+		says(t, s.Agent("branch", "--delete", "main"), "Deleted branch main", "Freed 1.0 MiB")
+		equal(t, "the position", s.Show("@").ID, first)
+		equal(t, "its file is left", has(s, blob), false)
+		equal(t, "its text is left", mentions(s, "doomed"), false)
+		equal(t, "the shared step", s.Show(fork).Type, "checkpoint")
+		says(t, string(s.Show(call).Messages), "common", "kept message")
+		says(t, s.Git("notes", "--ref=agents/"+testkit.User+"/default", "show", "refs/agents/"+testkit.User+"/default/attempt-2"), `"epoch":1`)
+		fails(t, s.TryAgent("undo"), 128, "has been deleted")
+		fails(t, s.TryAgent("branch", "--delete", "main"), 128, "no branch")
+
+		next := s.Record(`{"type":"llm_call","messages":[{"content":"doomed message"},{"content":"new"}]}`)[0]
+		equal(t, "the next step's parent", s.Show(next).Parent, first)
+		says(t, string(s.Show(next).Messages), "doomed message", "new")
+		sound(t, s)
+	}, reftable)
+}
+
+func TestDeletingSurvivesAKill(t *testing.T) {
+	for _, command := range [][]string{{"sessions", "--delete", "other"}, {"branch", "--delete", "main"}} {
+		t.Run(command[0], func(t *testing.T) {
+			t.Parallel()
+			s := testkit.New(t, testkit.Variant{})
+			s.UseCrashBuild()
+			heavy(s, "other", 1, 2020, "")
+			s = in(s, "default")
+			first := s.Checkpoint()
+			heavy(s, "default", 2, 2020, "")
+			s.Agent("checkout", "--force", first)
+			at := s.Checkpoint()
+			s.Agent("gc")
+			s.Sh(`cp -a .git ../start`)
+			for n := 1; ; n++ {
+				r := s.Env(fmt.Sprint("GIT_AGENT_CRASH_AT=", n)).TryAgent(command...)
+				equal(t, "the position", s.Show("@").ID, at)
+				says(t, s.Agent("fsck"), " 0 damaged")
+				s.TryAgent(command...)
+				s.Agent("gc")
+				equal(t, "the megabyte is back", s.DiskUsage(".git/objects") < megabyte*3/2, true)
+				says(t, s.Git("count-objects", "-v"), "\ngarbage: 0")
+				if s.Fsck(); r.Code == 0 {
+					equal(t, "it was killed at several steps", n > 5, true)
+					return
+				}
+				s.Sh(`rm -rf .git; cp -a ../start .git`)
+			}
+		})
+	}
+}
+
+func TestWorkspaceUpkeep(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.Sh(`mkdir ../folder; cd ../folder; git agent init; git clone -q ../repo sub`)
+		s, sub := s.In("../folder"), s.In("../folder/sub")
+		defer s.StopRecorder()
+		in(s, "light").Checkpoint()
+		sub.Write("data", noise(1, megabyte))
+		blob := sub.Git("hash-object", "data")
+		in(s, "heavy").Checkpoint()
+		sub.Remove("data")
+		for _, u := range decode[usage](s, s.Agent("gc", "--json")) {
+			equal(t, "'"+u.Session+"' holds the megabyte", u.Bytes >= megabyte, u.Session == "heavy")
+		}
+		says(t, s.Agent("fsck"), "0 repaired, 0 damaged")
+		says(t, s.Agent("sessions", "--delete", "heavy"), "Freed 1.0 MiB")
+		equal(t, "the nested file is left", has(sub, blob), false)
+		equal(t, "nested sessions", sessions(sub), "light")
+
+		in(s, "both").Checkpoint()
+		in(sub, "both").Checkpoint()
+		says(t, s.Agent("sessions", "--delete", "both"), "sub keeps its session")
+
+		sub.Agent("sessions", "--delete", "light")
+		fails(t, s.TryAgent("fsck"), 1, "the repository sub lacks 1 of its snapshots")
+
+		s.Agent("purge", "--force")
+		equal(t, "what is left", s.Sh(`find . -path '*agent*'`), "")
+		sub.Fsck()
+	})
+}
+
+func TestPurgeLeavesNoTrace(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.Git("worktree", "add", "-q", "--detach", "../linked")
+		s.Git("update-ref", "refs/agents/vscode/checkpoints/1", "HEAD")
+		state := func() string {
+			return s.Sh(`git for-each-ref; git config --local -l; git cat-file --batch-all-objects --batch-check; find .git -name '*agent*'`)
+		}
+		before := state()
+		s.Git("config", "agent.budget", "1g")
+		heavy(s, "one", 1, 2020, "named")
+		heavy(s.In("../linked"), "two", 2, 2020, "")
+		s.Write("work", "not committed\n")
+		files := s.Disk()
+
+		fails(t, s.TryAgent("purge"), 1, "2 sessions", "purge --force")
+		says(t, s.Agent("purge", "--dry-run"), "Would delete 2 sessions")
+		equal(t, "sessions", sessions(s), "one two")
+		s.Agent("purge", "--force")
+		equal(t, "the repository", state(), before)
+		s.Same("the files", s.Disk(), files)
+		s.Fsck()
+	}, reftable)
+}
