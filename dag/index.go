@@ -25,13 +25,17 @@ const (
 
 // query runs do on an index that has caught up with one session, or with all if s is nil.
 func (r *Repo) query(s *Session, do func(*index.Index) error) error {
+	return r.queryWithin(indexWait, s, do)
+}
+
+func (r *Repo) queryWithin(wait time.Duration, s *Session, do func(*index.Index) error) error {
 	run := func(x *index.Index) error {
 		if err := r.catchUp(x, s); err != nil {
 			return err
 		}
 		return do(x)
 	}
-	err := index.Use(r.git.SharedPath(indexName), indexWait, run)
+	err := index.Use(r.git.SharedPath(indexName), wait, run)
 	if index.IsUnavailable(err) {
 		return index.UseInMemory(run)
 	}
@@ -56,7 +60,7 @@ func (r *Repo) catchUp(x *index.Index, only *Session) error {
 		if err != nil || only != nil && indexed[string(key)] == joinTips(only.Tips()) {
 			return err
 		}
-		all, err := refs.List(r.git, key)
+		all, err := r.listUnlike(indexed, key)
 		if err != nil {
 			return err
 		}
@@ -64,6 +68,39 @@ func (r *Repo) catchUp(x *index.Index, only *Session) error {
 			return err
 		}
 	}
+}
+
+// listUnlike is refs.List for the sessions that may differ from what is indexed.
+// It takes the others out of indexed, and spares reading their commits.
+func (r *Repo) listUnlike(indexed map[string]string, only refs.Key) (map[refs.Key]refs.Branches, error) {
+	if only != "" {
+		return refs.List(r.git, only)
+	}
+	listed, err := r.git.ListRefs(refs.BranchPrefix)
+	if err != nil {
+		return nil, err
+	}
+	tips := map[refs.Key][]ID{}
+	for _, ref := range listed {
+		if key, _, ok := refs.ParseBranch(ref.Name); ok {
+			tips[key] = append(tips[key], ref.ID)
+		}
+	}
+	for key, ids := range tips {
+		if slices.Sort(ids); indexed[string(key)] == joinTips(ids) && ids[0] != "" {
+			delete(indexed, string(key))
+			delete(tips, key)
+		}
+	}
+	switch len(tips) {
+	case 0:
+		return nil, nil
+	case 1:
+		only = slices.Collect(maps.Keys(tips))[0]
+	}
+	all, err := refs.List(r.git, only)
+	maps.DeleteFunc(all, func(key refs.Key, _ refs.Branches) bool { return tips[key] == nil })
+	return all, err
 }
 
 func (r *Repo) indexAll(x *index.Index, indexed map[string]string, all map[refs.Key]refs.Branches, lenient bool) error {
@@ -126,6 +163,10 @@ func (s *Session) addRows(u *index.Update, until []ID) error {
 		row := index.Node{
 			ID: n.ID, Parent: n.Parent, Seq: n.Seq, Event: n.Event, Branch: n.Branch, Type: n.Type, IsStep: n.IsStep(), Failed: n.Failed(),
 			Time: n.Time, Tool: n.Tool(), Model: n.Model(), CallID: n.CallID, MessageID: n.MessageID(), Name: n.Name,
+			Tree: n.Tree, Agent: n.Agent, Messages: strings.Join(n.Messages, " "), Damaged: n.Damage != "", Named: n.namedPaths(),
+		}
+		if n.Files != nil {
+			row.Changed = n.Files.Changed
 		}
 		if row.InputTokens, row.OutputTokens = n.Tokens(); n.DurationMS != nil {
 			row.DurationMS = *n.DurationMS
@@ -139,6 +180,17 @@ func (s *Session) addRows(u *index.Update, until []ID) error {
 		u.Nodes = append(u.Nodes, row)
 	}
 	return nil
+}
+
+// namedPaths returns the values of the fields in which tools commonly take a path.
+func (n *Node) namedPaths() (paths []Path) {
+	if !strings.HasPrefix(n.Type, "tool_") {
+		return nil
+	}
+	if path := field(n.ToolInput(), "file_path", "path", "absolute_path", "notebook_path", "file", "filename").Str; path != "" && len(path) <= MaxNameSize {
+		paths = append(paths, Path(strings.TrimPrefix(path, "./")))
+	}
+	return paths
 }
 
 // incomplete stands for the tips of a session that must be indexed anew each time.

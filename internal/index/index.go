@@ -15,7 +15,7 @@ import (
 )
 
 // version rises with every change to the schema. Another version is rebuilt, not migrated.
-const version = 1
+const version = 2
 
 const schema = `
 CREATE TABLE IF NOT EXISTS sessions (
@@ -26,28 +26,61 @@ CREATE TABLE IF NOT EXISTS sessions (
 	tips TEXT NOT NULL -- what has been indexed
 );
 CREATE TABLE IF NOT EXISTS nodes (
+	n INTEGER PRIMARY KEY AUTOINCREMENT, -- never used twice, so a number marks how far words has come
 	session INTEGER NOT NULL,
 	seq INTEGER NOT NULL,
 	id BLOB NOT NULL,
 	parent BLOB,
+	tree BLOB NOT NULL,
 	event TEXT NOT NULL,
 	branch TEXT NOT NULL,
 	type TEXT NOT NULL,
 	is_step INTEGER NOT NULL,
 	time INTEGER NOT NULL, -- Unix milliseconds
+	agent TEXT,
 	tool TEXT,
 	model TEXT,
 	call_id TEXT,
 	message_id TEXT,
 	name TEXT,
 	title TEXT, -- the start of a prompt
+	messages TEXT, -- references to the conversation that the event held
 	input_tokens INTEGER NOT NULL,
 	output_tokens INTEGER NOT NULL,
 	duration_ms REAL NOT NULL,
 	failed INTEGER NOT NULL,
-	PRIMARY KEY (session, seq, id)
-) WITHOUT ROWID;
+	damaged INTEGER NOT NULL
+);
+CREATE INDEX IF NOT EXISTS nodes_by_seq ON nodes (session, seq);
 CREATE INDEX IF NOT EXISTS nodes_by_event ON nodes (session, event);
+CREATE TABLE IF NOT EXISTS paths (
+	n INTEGER NOT NULL,
+	changed INTEGER NOT NULL, -- or else a tool's input names it
+	path TEXT NOT NULL,
+	PRIMARY KEY (n, changed, path)
+) WITHOUT ROWID;
+-- The sums of nodes, so that no summary reads them all.
+CREATE TABLE IF NOT EXISTS totals (
+	session INTEGER NOT NULL,
+	branch TEXT NOT NULL,
+	model TEXT NOT NULL,
+	tool TEXT NOT NULL,
+	steps INTEGER NOT NULL,
+	prompts INTEGER NOT NULL,
+	tool_calls INTEGER NOT NULL,
+	tool_events INTEGER NOT NULL,
+	errors INTEGER NOT NULL,
+	input_tokens REAL NOT NULL, -- floats cannot overflow
+	output_tokens REAL NOT NULL,
+	duration_ms REAL NOT NULL,
+	first_seq INTEGER NOT NULL,
+	started INTEGER NOT NULL,
+	stepped INTEGER NOT NULL, -- the time of the last step, or 0
+	updated INTEGER NOT NULL,
+	PRIMARY KEY (session, branch, model, tool)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS worded (upto INTEGER NOT NULL);
+INSERT INTO worded SELECT 0 WHERE NOT EXISTS (SELECT * FROM worded);
 `
 
 // Index is an open index. It is for one goroutine, and for a short time: the
@@ -60,7 +93,7 @@ var errVersion = errors.New("the index has another version")
 // A damaged index is deleted, and do is called again on an empty one.
 func Use(path string, wait time.Duration, do func(*Index) error) error {
 	_ = os.Mkdir(filepath.Dir(path), 0o777) // it usually exists
-	source := fmt.Sprintf("file:%s?_busy_timeout=%d&_sync=NORMAL&_txlock=immediate", (&url.URL{Path: path}).EscapedPath(), wait.Milliseconds())
+	source := fmt.Sprintf("file:%s?_busy_timeout=%d&_sync=NORMAL&_txlock=immediate&_secure_delete=on", (&url.URL{Path: path}).EscapedPath(), wait.Milliseconds())
 	err := use(source, do)
 	if isDamage(err) {
 		for _, suffix := range []string{"-wal", "-shm", ""} {
@@ -110,7 +143,15 @@ func use(source string, do func(*Index) error) error {
 
 // each runs a query and calls scan for each row.
 func (x *Index) each(scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := x.db.Query(query, args...)
+	return each(x.db, scan, query, args...)
+}
+
+type querier interface {
+	Query(query string, args ...any) (*sql.Rows, error)
+}
+
+func each(db querier, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := db.Query(query, args...)
 	if err != nil {
 		return err
 	}
