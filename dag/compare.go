@@ -13,8 +13,10 @@ import (
 
 // Comparison is how one node differs from another.
 type Comparison struct {
-	From         ID               `json:"from"`
-	To           ID               `json:"to,omitempty"`
+	From ID `json:"from"`
+	To   ID `json:"to,omitempty"`
+	// Fork is set if the two lie on different branches.
+	Fork         *Fork            `json:"fork,omitempty"`
 	Files        []Change         `json:"files"`
 	Memory       []MemoryChange   `json:"memory"`
 	Conversation ConversationDiff `json:"conversation"`
@@ -45,11 +47,12 @@ func (r *Repo) Compare(from, to *Node) (*Comparison, error) {
 	newMemory, err2 := r.Memory(to)
 	oldMessages, err3 := r.Context(from)
 	newMessages, err4 := r.Context(to)
-	if err := cmp.Or(err0, err1, err2, err3, err4); err != nil {
+	fork, err5 := r.Fork(from, to)
+	if err := cmp.Or(err0, err1, err2, err3, err4, err5); err != nil {
 		return nil, err
 	}
 	return &Comparison{
-		From: from.ID, To: to.ID, Files: files,
+		From: from.ID, To: to.ID, Fork: fork, Files: files,
 		Memory:       diffMemory([]MemoryChange{}, nil, gjson.ParseBytes(oldMemory), gjson.ParseBytes(newMemory)),
 		Conversation: diffConversations(oldMessages, newMessages),
 	}, nil

@@ -1,0 +1,214 @@
+package dag
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+
+	"git-agent/internal/git"
+)
+
+// Conflict is a path at which a change did not apply cleanly.
+type Conflict struct {
+	Path   Path   `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// The reasons for a conflict.
+const (
+	conflictText    = "both changed these lines; the file has conflict markers"
+	conflictWhole   = "both changed it, and it cannot be merged by lines; left as it is"
+	conflictKept    = "to be deleted, but changed since; left as it is"
+	conflictRevived = "to be changed, but deleted since; brought back"
+	conflictFolder  = "a file and a folder want the same name; left as it is"
+)
+
+// merger applies work to a tree, path by path, as three-way merges.
+type merger struct {
+	repo  *Repo
+	batch *git.Batch
+	work  *work
+	label string // of the work's side in conflict markers
+	// joined says that the tree may hold nested repositories' files, and so must stay out of the repository.
+	joined bool
+	made   map[ID][]byte // merged blobs, which are stored only if they are kept
+}
+
+// onto returns root with the work applied. renamed says where a file that root lacks has gone, if anywhere.
+func (m *merger) onto(root ID, renamed func(Path) (Path, error)) (tree ID, conflicts []Conflict, err error) {
+	m.made, conflicts = map[ID][]byte{}, []Conflict{}
+	removals, writes := map[string]git.Item{}, map[string]git.Item{}
+	for _, path := range slices.Sorted(maps.Keys(m.work.edits)) {
+		edits := m.work.edits[path]
+		ours, err := m.fileAt(root, path)
+		if err == nil && ours.Mode == 0 && edits[0].Old.Mode != 0 && renamed != nil {
+			var moved Path
+			if moved, err = renamed(path); moved != "" && m.work.edits[moved] == nil {
+				path = moved
+				ours, err = m.fileAt(root, path)
+			}
+		}
+		if err != nil {
+			return "", nil, err
+		}
+		merged, reason, err := m.series(ours, edits)
+		if err != nil {
+			return "", nil, err
+		} else if reason != "" {
+			conflicts = append(conflicts, Conflict{path, reason})
+		}
+		if merged != ours && merged.Mode == 0 {
+			removals[string(path)] = merged
+		} else if merged != ours {
+			writes[string(path)] = merged
+		}
+	}
+	// What goes makes room for what comes.
+	if root, err = m.edit(root, removals); err != nil {
+		return "", nil, err
+	}
+	for _, path := range slices.Sorted(maps.Keys(writes)) {
+		if free, err := m.hasRoom(root, Path(path), writes); err != nil {
+			return "", nil, err
+		} else if !free {
+			conflicts = append(slices.DeleteFunc(conflicts, func(c Conflict) bool { return c.Path == Path(path) }), Conflict{Path(path), conflictFolder})
+			delete(writes, path)
+		} else if content, isNew := m.made[writes[path].ID]; isNew {
+			m.batch.Add(git.KindBlob, content, path, nil)
+		}
+	}
+	tree, err = m.edit(root, writes)
+	return tree, conflicts, err
+}
+
+func (m *merger) edit(root ID, edits map[string]git.Item) (ID, error) {
+	if m.joined && len(edits) > 0 {
+		return m.repo.git.Join(m.batch, root, edits)
+	}
+	return m.batch.Edit(root, edits)
+}
+
+func (m *merger) fileAt(root ID, path Path) (git.Item, error) {
+	item, err := git.Find(m.batch, root, string(path))
+	if item.Mode == git.ModeDir {
+		item = git.Item{}
+	}
+	return item, err
+}
+
+func (m *merger) hasRoom(root ID, path Path, writes map[string]git.Item) (bool, error) {
+	for at := path; at != ""; at = at.Parent() {
+		item, err := git.Find(m.batch, root, string(at))
+		_, isWritten := writes[string(at)]
+		if isFolder := item.Mode == git.ModeDir; err != nil || at == path && isFolder || at != path && (isWritten || item.Mode != 0 && !isFolder) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// series applies the edits of one path in turn. If one conflicts they are
+// applied as a single change, so that markers never stand inside markers.
+func (m *merger) series(ours git.Item, edits []git.Change) (merged git.Item, conflict string, err error) {
+	apply := func(item git.Item) (_ git.Item, conflict string, err error) {
+		for i := 0; i < len(edits) && conflict == "" && err == nil; i++ {
+			item, conflict, err = m.merge(item, edits[i].Old, edits[i].New)
+		}
+		return item, conflict, err
+	}
+	base, last := edits[0].Old, edits[len(edits)-1].New
+	if merged, conflict, err = apply(ours); conflict == "" || len(edits) == 1 {
+		return merged, conflict, err
+	} else if ours == last {
+		return ours, "", nil
+	}
+	theirs, entangled, err := apply(base)
+	if err != nil {
+		return ours, "", err
+	} else if entangled == "" {
+		return m.merge(ours, base, theirs)
+	}
+	// The edits cannot be told from what someone else did between them, so a clean merge would take that along unseen.
+	if merged, conflict, err = m.merge(ours, base, last); conflict != "" || err != nil {
+		return merged, conflict, err
+	}
+	return apply(ours)
+}
+
+func (m *merger) merge(ours, base, theirs git.Item) (merged git.Item, conflict string, err error) {
+	switch {
+	case ours == theirs:
+		return ours, "", nil
+	case ours == base:
+		return theirs, "", nil
+	case ours.Mode == 0:
+		return theirs, conflictRevived, nil
+	}
+	isText := func(item git.Item) bool {
+		return item.Mode == 0 || (item.Mode == git.ModeFile || item.Mode == git.ModeExec) && m.work.filters[item.ID] == ""
+	}
+	var texts [3][]byte
+	mergeable := true
+	for i, item := range []git.Item{ours, base, theirs} {
+		if mergeable = mergeable && isText(item); mergeable && item.Mode != 0 {
+			if texts[i], err = m.content(item.ID); err != nil {
+				return ours, "", err
+			}
+			mergeable = !git.IsBinary(texts[i])
+		}
+	}
+	if merged = ours; ours.Mode == base.Mode {
+		merged.Mode = theirs.Mode
+	}
+	if mergeable {
+		texts[1], texts[2] = withLineEndsOf(texts[0], texts[1], texts[2])
+	}
+	switch {
+	case theirs.Mode == 0 && mergeable && ours.Mode == base.Mode && bytes.Equal(texts[0], texts[1]):
+		return theirs, "", nil
+	case theirs.Mode == 0:
+		return ours, conflictKept, nil
+	case ours.Mode&^0o777 != theirs.Mode&^0o777:
+		return ours, conflictWhole, nil
+	case base.ID == theirs.ID || ours.ID == theirs.ID:
+		return merged, "", nil
+	case base.ID == ours.ID:
+		return git.Item{Mode: merged.Mode, ID: theirs.ID}, "", nil
+	case !mergeable:
+		return ours, conflictWhole, nil
+	}
+	text, clean, err := m.repo.git.MergeText(texts[0], texts[1], texts[2], "present", m.label)
+	merged.ID = m.repo.git.Hash.Sum(git.KindBlob, text)
+	if m.made[merged.ID] = text; !clean {
+		conflict = conflictText
+	}
+	return merged, conflict, err
+}
+
+func (m *merger) content(id ID) ([]byte, error) {
+	if content, ok := m.made[id]; ok {
+		return content, nil
+	}
+	return m.repo.git.Read(git.KindBlob, id)
+}
+
+// withLineEndsOf converts both sides of a change that was made where line ends differ from ours.
+func withLineEndsOf(ours, base, theirs []byte) (_, _ []byte) {
+	lf, crlf := []byte("\n"), []byte("\r\n")
+	endOf := func(text []byte) string {
+		switch lines, long := bytes.Count(text, lf), bytes.Count(text, crlf); {
+		case lines == 0 || long > 0 && long < lines:
+			return ""
+		case long == 0:
+			return "\n"
+		}
+		return "\r\n"
+	}
+	want, have := endOf(ours), cmp.Or(endOf(base), endOf(theirs))
+	if want == "" || have == "" || want == have {
+		return base, theirs
+	}
+	convert := func(text []byte) []byte { return bytes.ReplaceAll(bytes.ReplaceAll(text, crlf, lf), lf, []byte(want)) }
+	return convert(base), convert(theirs)
+}

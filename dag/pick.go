@@ -1,0 +1,131 @@
+package dag
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"git-agent/internal/git"
+	"git-agent/internal/worktree"
+)
+
+// Pick describes steps to apply to the present files, or to take back from them.
+type Pick struct {
+	// Of Rewind, Node is a step, a range A..B or a branch. For a revert it may be empty, for the last turn.
+	Rewind
+	Revert bool
+	// All takes every change in those steps, and not the agent's alone.
+	All bool
+}
+
+// Picked is what a pick or a revert did, or would do. Its id is that of the last step.
+type Picked struct {
+	Rewound
+	Conflicts []Conflict `json:"conflicts"`
+	// Kept is the changes in those steps that were not the agent's, and were neither applied nor taken back.
+	Kept      []Credited `json:"kept"`
+	Uncertain []Credited `json:"uncertain"`
+}
+
+// Pick merges the agent's changes in some steps into the present files, or
+// takes them out. It saves the files first, as a rewind does, so undo takes it
+// back. A conflict is no error: it is marked in its file, and listed.
+func (r *Repo) Pick(request Pick) (*Picked, error) {
+	chosen, err := r.chooseSteps(request.Selector, request.Node, request.Revert)
+	if err != nil {
+		return nil, err
+	}
+	w, err := r.workIn(chosen, request.All)
+	if err != nil {
+		return nil, err
+	}
+	result, action := &Picked{Kept: w.kept, Uncertain: w.uncertain}, "pick"
+	if request.Revert {
+		w.reverse()
+		action = "revert"
+	}
+	last := chosen.last()
+	for _, n := range chosen.nodes {
+		if n.Files != nil {
+			last = n
+		}
+	}
+	result.Conflicts, request.Node = []Conflict{}, last.ID.String()
+	if len(w.edits) == 0 { // a record of nothing would be what undo takes back
+		result.Rewound = Rewound{Selector: last.SessionID(), Target: last.ID, DryRun: request.DryRun, Partial: true, Changes: []Change{}}
+		return result, nil
+	}
+	rewound, err := r.Apply(request.Rewind, Edit{action, func(batch *git.Batch, present FileState) (merged FileState, err error) {
+		for path, filter := range present.Filters() {
+			if item, _ := git.Find(batch, present.Tree, string(path)); item.Mode != 0 { // a tree that cannot be read fails the merge
+				w.filters[item.ID] = filter
+			}
+		}
+		renames := sync.OnceValues(func() (map[Path]Path, error) {
+			then, err := r.TreeOf(last)
+			if err != nil {
+				return nil, err
+			}
+			return r.git.Renames(then, present.Tree)
+		})
+		m := &merger{repo: r, batch: batch, work: w, label: action + " " + last.ID.Short(), joined: len(r.git.Borrowed()) > 0}
+		merged = present
+		merged.Tree, result.Conflicts, err = m.onto(present.Tree, func(path Path) (Path, error) {
+			moved, err := renames()
+			return moved[path], err
+		})
+		if err == nil {
+			merged.Filtered, err = w.filteredIn(batch, merged.Tree, present.Filtered)
+		}
+		return merged, err
+	}})
+	if err != nil {
+		return nil, err
+	}
+	result.Rewound = *rewound
+	for i := range result.Changes {
+		result.Changes[i].Owner = "" // nobody's work is overwritten
+	}
+	if len(request.Paths) > 0 {
+		result.Conflicts, err = r.conflictsWithin(result.Conflicts, request.Rewind)
+	}
+	return result, err
+}
+
+// conflictsWithin drops the conflicts at paths that the request's pathspecs leave out.
+func (r *Repo) conflictsWithin(conflicts []Conflict, request Rewind) ([]Conflict, error) {
+	if len(conflicts) == 0 {
+		return conflicts, nil
+	}
+	batch := r.git.NewBatch()
+	defer batch.Close()
+	// Git matches pathspecs only against trees.
+	paths, empty := map[string]git.Item{}, git.Item{Mode: git.ModeFile, ID: batch.Add(git.KindBlob, nil, "", nil)}
+	for _, c := range conflicts {
+		paths[string(c.Path)] = empty
+	}
+	tree, err := batch.Edit("", paths)
+	if err == nil {
+		err = batch.Flush()
+	}
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := r.git.Matching(r.git.Hash.EmptyTree(), tree, request.Dir, request.Paths)
+	return slices.DeleteFunc(conflicts, func(c Conflict) bool { return !chosen[c.Path] }), err
+}
+
+// filteredIn returns which files of the merged tree are stored through a filter.
+func (w *work) filteredIn(trees git.Trees, merged ID, present []worktree.Filtered) ([]worktree.Filtered, error) {
+	filtered := slices.DeleteFunc(slices.Clone(present), func(f worktree.Filtered) bool { return w.edits[f.Path] != nil })
+	for _, path := range slices.Sorted(maps.Keys(w.edits)) {
+		item, err := git.Find(trees, merged, string(path))
+		if err != nil {
+			return nil, err
+		}
+		if filter := w.filters[item.ID]; filter != "" {
+			filtered = append(filtered, worktree.Filtered{Path: path, Filter: filter})
+		}
+	}
+	return filtered, nil
+}

@@ -1,0 +1,223 @@
+package dag
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+)
+
+// Squash describes an attempt to make one commit of.
+type Squash struct {
+	Selector
+	// Node is a branch or a node, for all that led to it, or a range A..B.
+	Node    string `json:"node"`
+	Message string `json:"message,omitempty"`
+	// All takes every change in those steps, and not the agent's alone.
+	All bool `json:"all,omitempty"`
+}
+
+// Squashed is a commit of the agent's changes. Its id is that of the last step.
+type Squashed struct {
+	ID      ID       `json:"id"`
+	Commit  ID       `json:"commit"`
+	Parent  ID       `json:"parent,omitempty"`
+	Changes []Change `json:"changes"`
+	// Needs is the files in which the agent built on work that was not committed. The commit's parent holds that work.
+	Needs []Path `json:"needs"`
+	// Nested is the files that were left out because they belong to a repository inside this one.
+	Nested    []Path     `json:"nested,omitempty"`
+	Kept      []Credited `json:"kept"`
+	Uncertain []Credited `json:"uncertain"`
+}
+
+// Squash makes a commit that holds the agent's changes and no one else's, on top
+// of what HEAD was at the first step. No ref is moved, so git prunes it in time.
+func (r *Repo) Squash(request Squash) (*Squashed, error) {
+	chosen, err := r.stepsToSquash(request)
+	if err != nil {
+		return nil, err
+	}
+	w, err1 := r.workIn(chosen, request.All)
+	parent, err2 := r.headDuring(chosen)
+	if err := cmp.Or(err1, err2); err != nil {
+		return nil, err
+	}
+	batch := r.git.NewBatch()
+	defer batch.Close()
+	result := &Squashed{ID: chosen.last().ID, Parent: parent.Commit, Needs: []Path{}, Kept: w.kept, Uncertain: w.uncertain}
+	if result.Nested, err = r.dropNested(w, chosen); err != nil {
+		return nil, err
+	}
+	root := cmp.Or(parent.Tree, r.git.Hash.EmptyTree())
+	m := &merger{repo: r, batch: batch, work: w}
+	if err := m.clean(root); err != nil {
+		return nil, err
+	}
+	tree, conflicts, err := m.onto(root, nil)
+	if err == nil && len(conflicts) > 0 {
+		for _, c := range conflicts {
+			result.Needs = append(result.Needs, c.Path)
+		}
+		if root, tree, err = m.underpin(root, tree, result.Needs); err == nil {
+			result.Parent = r.addCommit(batch, root, result.Parent, "Uncommitted work that the agent built on\n")
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes, err := git.Diff(batch, root, tree)
+	if err != nil {
+		return nil, err
+	} else if len(changes) == 0 {
+		return nil, fault.New(fault.Refused, "the agent changed nothing in '%s' that was not committed already", request.Node).
+			Hint("--all takes the edits made between its steps too")
+	}
+	result.Changes = changesOf(changes)
+	result.Commit = r.addCommit(batch, tree, result.Parent, squashMessage(request.Message, chosen))
+	return result, cmp.Or(batch.Flush(), batch.Sync())
+}
+
+func (r *Repo) stepsToSquash(request Squash) (steps, error) {
+	n, err := r.Resolve(request.Selector, request.Node)
+	if err == nil {
+		return r.stepsUpTo(n, nil)
+	} else if strings.Contains(request.Node, "..") {
+		return r.chooseSteps(request.Selector, request.Node, false)
+	}
+	return steps{}, err
+}
+
+func (r *Repo) dropNested(w *work, s steps) (dropped []Path, err error) {
+	nested := map[Path]bool{}
+	for _, n := range s.nodes {
+		repos, err := r.reposOf(n)
+		if err != nil {
+			return nil, err
+		}
+		for _, repo := range repos {
+			nested[repo.Path] = true
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(w.edits)) {
+		if _, isNested := git.Within(nested, path); isNested {
+			dropped = append(dropped, path)
+			delete(w.edits, path)
+		}
+	}
+	return dropped, nil
+}
+
+// headDuring returns the commit that was checked out when the steps began, or the nearest to it that this clone has.
+func (r *Repo) headDuring(s steps) (git.Head, error) {
+	var ids []ID
+	for _, n := range s.nodes {
+		if n.Files != nil && ids == nil {
+			if ids = []ID{n.Files.Head}; ids[0] == "" {
+				return git.Head{}, nil
+			}
+		}
+	}
+	if base := s.nodes[0].Base; base != "" {
+		ids = append(ids, base)
+	}
+	commits, err := r.git.CommitsAmong(ids)
+	for i, commit := range commits {
+		if commit != nil {
+			return git.Head{Commit: ids[i], Tree: commit.Tree}, nil
+		}
+	}
+	if err != nil {
+		return git.Head{}, err
+	}
+	return r.git.Head()
+}
+
+// clean turns the raw blobs of the work into what git add would make of them.
+func (m *merger) clean(root ID) error {
+	cr := []byte("\r\n")
+	for path, edits := range m.work.edits {
+		committed, err := m.fileAt(root, path)
+		keepsEnds := false // git leaves the line ends of a file that was committed with CRLF
+		if err == nil && (committed.Mode == git.ModeFile || committed.Mode == git.ModeExec) {
+			var content []byte
+			content, err = m.content(committed.ID)
+			keepsEnds = bytes.Contains(content, cr)
+		}
+		for i := range edits {
+			for _, item := range []*git.Item{&edits[i].Old, &edits[i].New} {
+				if err != nil || item.Mode != git.ModeFile && item.Mode != git.ModeExec || m.work.filters[item.ID] != "" || item.ID == committed.ID {
+					continue
+				}
+				var content []byte
+				if content, err = m.content(item.ID); err == nil && (m.work.raw[path] || !keepsEnds && bytes.Contains(content, cr)) {
+					if item.ID, err = m.repo.git.Clean(path, content); m.work.raw[path] && isLFSPointer(m.repo, item.ID) {
+						m.work.filters[item.ID] = git.LFS
+					}
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isLFSPointer(r *Repo, id ID) bool {
+	content, _ := r.git.Read(git.KindBlob, id) // what cannot be read fails the merge
+	return bytes.HasPrefix(content, []byte("version https://git-lfs"))
+}
+
+// underpin gives both trees the agent's own versions of the paths that did not
+// merge, so that what differs between them is still the agent's change.
+func (m *merger) underpin(before, after ID, paths []Path) (_, _ ID, err error) {
+	older, newer := map[string]git.Item{}, map[string]git.Item{}
+	for _, path := range paths {
+		edits := m.work.edits[path]
+		last := edits[len(edits)-1].New
+		// The file as it would be with everyone's edits but the agent's.
+		first, conflict := last, ""
+		for i := len(edits) - 1; i >= 0 && conflict == "" && err == nil; i-- {
+			first, conflict, err = m.merge(first, edits[i].New, edits[i].Old)
+		}
+		if conflict != "" {
+			first = edits[0].Old
+		} else if content, isNew := m.made[first.ID]; isNew {
+			m.batch.Add(git.KindBlob, content, string(path), nil)
+		}
+		older[string(path)], newer[string(path)] = first, last
+	}
+	before, err1 := m.batch.Edit(before, older)
+	after, err2 := m.batch.Edit(after, newer)
+	return before, after, cmp.Or(err, err1, err2)
+}
+
+func (r *Repo) addCommit(batch *git.Batch, tree, parent ID, message string) ID {
+	commit := &git.Commit{Tree: tree, Author: r.git.Config().Identity(), Time: time.Now(), Message: message}
+	if parent != "" {
+		commit.Parents = []ID{parent}
+	}
+	return batch.AddCommit(commit, "squash")
+}
+
+// squashMessage holds no prompt unless the user puts it there: a commit is pushed with no secret masked.
+func squashMessage(given string, s steps) string {
+	if given = strings.TrimSpace(strings.ReplaceAll(given, "\x00", "")); given != "" {
+		return given + "\n"
+	}
+	n := s.last()
+	name := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, n.Session+"/"+n.Branch)
+	return "Apply the agent's changes from " + Title(name, 80) + "\n"
+}

@@ -1,0 +1,6 @@
+package recorder
+
+import "git-agent/dag"
+
+// Pick applies steps to the files, or takes them back.
+var Pick = Define("pick", (*dag.Repo).Pick)
