@@ -3,9 +3,12 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 
 	"git-agent/dag"
+	"git-agent/internal/score"
 	"git-agent/internal/term"
 )
 
@@ -47,9 +50,11 @@ func (c *diffCmd) Run(a *app) error {
 	case c.NameStatus:
 		err = a.printPatch(repo, span, c.paths(), "--name-status")
 	case c.Stat:
+		a.printFork(repo, comparison.Fork)
 		err = a.printPatch(repo, span, c.paths(), "--stat")
 	default:
 		if len(c.rest) == 0 {
+			a.printFork(repo, comparison.Fork)
 			a.printBesidesFiles(comparison)
 		}
 		err = a.printPatch(repo, span, c.paths())
@@ -77,6 +82,9 @@ func (c *diffCmd) compare(a *app) (repo *dag.Repo, comparison *dag.Comparison, s
 	if comparison, err = repo.Compare(cmp.Or(from, to), to); err != nil {
 		return nil, nil, span, err
 	}
+	if c.To == "" { // a turn, or the present files, are no second attempt
+		comparison.Fork = nil
+	}
 	switch {
 	case from == nil: // the session's only node
 		span, err = repo.StepSpan(to)
@@ -93,6 +101,53 @@ func (c *diffCmd) compare(a *app) (repo *dag.Repo, comparison *dag.Comparison, s
 		comparison.Files, err = repo.Diff(span)
 	}
 	return repo, comparison, span, err
+}
+
+// printFork says where two attempts parted, and what each was told, did and spent from there.
+func (a *app) printFork(repo *dag.Repo, fork *dag.Fork) {
+	if fork == nil {
+		return
+	}
+	width := cmp.Or(a.out.Width, 120) - 12
+	if fork.At == nil {
+		a.out.Line("%s\n", a.out.Paint(term.Bold, "These two share no step."))
+	} else {
+		a.out.Line("%s %s %s\n", a.out.Paint(term.Bold, "Parted at"), a.out.Paint(term.Yellow, fork.At.ID.Short()),
+			term.Line(dag.Title(fork.At.Type+" "+fork.At.Text, width-10)))
+	}
+	field := func(name string, parts ...string) {
+		if text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "); text != "" {
+			a.out.Line("  %s %s", a.out.Paint(term.Dim, fmt.Sprintf("%-6s", name)), term.Line(dag.Title(text, width)))
+		}
+	}
+	for i, side := range []dag.Side{fork.From, fork.To} {
+		name := side.Branch
+		if fork.From.Selector != fork.To.Selector {
+			name = side.Session + "/" + name
+		}
+		a.out.Line("%s %s", a.out.Paint([]term.Style{term.Red, term.Green}[i], []string{"a", "b"}[i]+": "+term.Line(name)), a.out.Paint(term.Yellow, side.ID.Short()))
+		field("intent", side.Intent)
+		for _, prompt := range side.Told {
+			field("told", prompt.Text)
+		}
+		did, paths := []string{term.Count(side.Steps, "step")}, []string{}
+		for _, use := range side.Tools {
+			did = append(did, fmt.Sprintf("%s ×%d", cmp.Or(use.Tool, "tool"), use.Calls))
+		}
+		field("did", append(did, failures(side.Errors).Text)...)
+		for _, change := range side.Changes {
+			paths = append(paths, changeMarks[change.Status].Text+" "+dag.QuotePath(change.Path))
+		}
+		field("files", paths...)
+		if side.Said != nil {
+			field("said", side.Said.Text)
+		}
+		field("spent", tokens(side.InputTokens, side.OutputTokens), term.Duration(side.Elapsed()))
+		if n, err := repo.Node(side.ID); err == nil {
+			field("score", scoreCell(score.Open(repo).Latest(n)).Text)
+		}
+		a.out.Line("")
+	}
 }
 
 // printBesidesFiles is indented and comes first, so that git apply passes over it.

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"git-agent/dag"
+	"git-agent/internal/score"
 	"git-agent/internal/term"
 )
 
@@ -45,7 +46,14 @@ func (c *logCmd) Run(a *app) error {
 	if c.All || c.Graph && c.Node == "" {
 		nodes = s.Log()
 	}
-	print := func(n *dag.Node) error { return a.printReport(repo, n, false) }
+	scores := score.Open(repo)
+	print := func(n *dag.Node) error {
+		report, err := repo.Report(n, false)
+		if err != nil {
+			return err
+		}
+		return a.printJSON(score.Report{Report: report, Scores: scores.Of(n)})
+	}
 	if !a.JSON {
 		if print, err = a.newStory(repo, s, c.Graph); err != nil {
 			return err
@@ -76,13 +84,14 @@ type story struct {
 	session *dag.Session
 	heads   map[dag.ID][]string
 	dir     dag.Path
+	scores  *score.Store
 	graph   *term.Graph[dag.ID]
 }
 
 func (a *app) newStory(repo *dag.Repo, s *dag.Session, withGraph bool) (func(*dag.Node) error, error) {
 	heads, err1 := s.Heads()
 	dir, err2 := a.client.Dir()
-	t := &story{app: a, repo: repo, session: s, heads: heads, dir: dir}
+	t := &story{app: a, repo: repo, session: s, heads: heads, dir: dir, scores: score.Open(repo)}
 	if withGraph {
 		t.graph = &term.Graph[dag.ID]{}
 	}
@@ -118,6 +127,12 @@ func (t *story) print(n *dag.Node) error {
 	}
 	head = append(head, term.Cell{Style: term.Cyan, Text: term.Line(dag.Title(n.Tool(), 30))})
 	tail := append(t.files(changes), term.Cell{Style: term.Dim, Text: cost(n)})
+	// A score is the tree's, so it stands where the tree came about and where a branch ends on it.
+	if len(changes) > 0 || n.Parent == "" || t.heads[n.ID] != nil {
+		if cell := scoreCell(t.scores.Latest(n)); cell.Text != "" {
+			tail = append(tail, term.Cell{Style: cell.Style, Text: "[" + cell.Text + "]"})
+		}
+	}
 	for _, cell := range slices.Concat(head, tail) {
 		used += 1 + utf8.RuneCountInString(cell.Text)
 	}

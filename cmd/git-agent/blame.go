@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/term"
+)
+
+func init() {
+	register(looking, "blame", "Show the step and the prompt behind each line of a file.", &blameCmd{})
+}
+
+type blameCmd struct {
+	Args []string `arg:"" name:"[node] path" help:"The file as it is now, or as it was at a node."`
+}
+
+func (c *blameCmd) Run(a *app) error {
+	if len(c.Args) > 2 {
+		return usage("blame takes one file").Hint("see 'git agent help blame'")
+	}
+	repo, err := a.client.Repo()
+	if err != nil {
+		return err
+	}
+	path, err := a.pathInTree(repo, c.Args[len(c.Args)-1])
+	if err != nil {
+		return err
+	}
+	lines, err := repo.Blame(a.selector(), strings.Join(c.Args[:len(c.Args)-1], ""), path)
+	if err != nil || a.JSON {
+		return cmp.Or(err, printEach(a, lines))
+	}
+	a.page()
+	const promptWidth = 32
+	margins, digits := map[*dag.Origin]string{}, len(strconv.Itoa(len(lines)))
+	for _, line := range lines {
+		margin, known := margins[line.Origin]
+		if !known {
+			who, why, style := line.Source, sources[line.Source], term.Dim
+			switch line.Source {
+			case dag.FromAgent:
+				who, why, style = cmp.Or(line.Tool, line.Type), line.Prompt, term.Cyan
+			case dag.FromSession:
+				who, style = "session", term.Magenta
+			case dag.FromOutside, dag.FromUncertain, dag.FromUnrecorded:
+				style = term.Magenta
+			}
+			margin = a.out.Paint(term.Yellow, fmt.Sprintf("%-8s", cmp.Or(line.ID, line.Commit).Short())) + " " +
+				a.out.Paint(style, fmt.Sprintf("%-10s %-*s", term.Line(dag.Title(who, 10)), promptWidth, term.Line(dag.Title(why, promptWidth))))
+			margins[line.Origin] = margin
+		}
+		a.out.Line("%s %*d) %s", margin, digits, line.Number, term.Safe(line.Text))
+	}
+	return a.out.Err()
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"git-agent/dag"
+	"git-agent/internal/recorder"
+	"git-agent/internal/term"
+)
+
+func init() {
+	register(comparing, "pick", "Apply a step, a range or an attempt to the present files.", &pickCmd{})
+	register(rewinding, "revert", "Take back the last turn, or other steps, and keep the rest.", &revertCmd{})
+}
+
+type pickFlags struct {
+	DryRun bool `short:"n" help:"Show what would change, and change nothing."`
+	Force  bool `short:"f" help:"Go on even if a tool call is still running."`
+	All    bool `help:"Take every change in those steps, and not the agent's alone."`
+	afterDashes
+}
+
+type pickCmd struct {
+	Node string `arg:"" help:"A step, a range A..B, or a branch."`
+	pickFlags
+}
+
+type revertCmd struct {
+	Node string `arg:"" optional:"" help:"A step, a range A..B, or a branch; by default the last turn."`
+	pickFlags
+}
+
+const pickHelp = `This is a three-way merge, so edits by people and by other sessions stay. A conflict gets git's markers, and the exit code is then 1. The files are saved first, and 'git agent undo' brings them back.
+
+With '-- <path>...' only those paths are changed.`
+
+func (*pickCmd) Help() string   { return pickHelp }
+func (*revertCmd) Help() string { return pickHelp }
+
+func (c *pickCmd) Run(a *app) error   { return c.run(a, c.Node, false) }
+func (c *revertCmd) Run(a *app) error { return c.run(a, c.Node, true) }
+
+func (c *pickFlags) run(a *app, node string, revert bool) error {
+	request, err := a.complete(dag.Rewind{Node: node, Paths: c.paths()}, rewindFlags{c.DryRun, c.Force})
+	if err != nil {
+		return err
+	} else if node == "" && !revert {
+		return usage("there is nothing to pick").Hint("name a step, a range A..B, or a branch")
+	}
+	result, err := call(a, recorder.Pick, dag.Pick{Rewind: request, Revert: revert, All: c.All})
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		err = a.printJSON(result)
+	} else {
+		a.printPicked(request.Dir, result, revert)
+	}
+	switch {
+	case result.Refusal != nil:
+		return result.Refusal
+	case err == nil && len(result.Conflicts) > 0:
+		return exitStatus(exitNo)
+	}
+	return err
+}
+
+func (a *app) printPicked(dir dag.Path, p *dag.Picked, revert bool) {
+	a.colorize()
+	verb, most := "Picked", listedPaths
+	if revert {
+		verb = "Reverted"
+	}
+	switch files := term.Count(len(p.Changes), "file"); {
+	case p.DryRun:
+		most = 0
+		a.out.Line("This would change %s", files)
+	case len(p.Changes)+len(p.Conflicts) == 0:
+		a.out.Line("Nothing to do: the agent changed nothing there, or the files are so already")
+	default:
+		a.out.Line("%s up to %s; %s changed", verb, a.out.Paint(term.Yellow, p.Target.Short()), files)
+	}
+	a.printChanges(dir, p.Changes, most)
+	a.printSkips("Left alone", dir, p.LeftAlone, most)
+	a.printSkips("Not the agent's, so left out", dir, creditedPaths(p.Kept), most)
+	a.printSkips("Uncertain whose", dir, creditedPaths(p.Uncertain), 0)
+	for _, c := range p.Conflicts {
+		a.out.Line("%s %s: %s", a.out.Paint(term.Red, "CONFLICT"), relative(dir, c.Path), c.Reason)
+	}
+	if !p.DryRun && len(p.Changes) > 0 {
+		a.out.Line("The files as they were are in %s; 'git agent undo' brings them back.", a.out.Paint(term.Yellow, p.Safety.Short()))
+	}
+}
+
+// sources says where a change came from.
+var sources = map[string]string{
+	dag.FromAgent:      "the agent",
+	dag.FromOutside:    "edited between the agent's steps",
+	dag.FromSession:    "another session",
+	dag.FromUncertain:  "uncertain whose",
+	dag.FromRestore:    "picked, reverted or restored",
+	dag.FromBefore:     "before this session",
+	dag.FromUnrecorded: "not recorded yet",
+}
+
+// creditedPaths lists each path once for each reason.
+func creditedPaths(credited []dag.Credited) (paths []dag.Skip) {
+	seen := map[dag.Skip]bool{}
+	for _, c := range credited {
+		skip := dag.Skip{Path: c.Path, Reason: sources[c.Source]}
+		if c.Source == dag.FromUncertain && c.Taken {
+			skip.Reason = "taken for the agent's"
+		} else if c.Source == dag.FromUncertain {
+			skip.Reason = "left out; --all takes it"
+		}
+		if !seen[skip] {
+			seen[skip], paths = true, append(paths, skip)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,103 @@
+package score
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"git-agent/dag"
+	"git-agent/internal/git"
+)
+
+// lender finds the worktree's folders of dependencies, which no node holds.
+type lender struct {
+	repo *dag.Repo
+	with []dag.Path
+
+	mu      sync.Mutex
+	inTree  map[folder][]dag.Path
+	present map[dag.Path][]dag.Path // by the folder that holds them
+}
+
+type folder struct {
+	path dag.Path
+	tree dag.ID
+}
+
+func newLender(repo *dag.Repo, with []dag.Path) *lender {
+	return &lender{repo: repo, with: with, inTree: map[folder][]dag.Path{}, present: map[dag.Path][]dag.Path{}}
+}
+
+// pathsFor returns, sorted, what to copy in beside a tree.
+func (l *lender) pathsFor(tree dag.ID) ([]dag.Path, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	found, err := l.below(folder{"", tree}, 0)
+	return slices.Sorted(slices.Values(slices.Concat(l.with, found))), err
+}
+
+func (l *lender) below(f folder, depth int) ([]dag.Path, error) {
+	const deepest = 8 // a package lies no deeper
+	found, known := l.inTree[f]
+	if known || depth > deepest || l.repo.Root() == "" {
+		return found, nil
+	}
+	tree, err := l.repo.Git().Tree(f.tree)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range l.dependenciesIn(f.path) {
+		if tree.Find(path.Name()).Mode == 0 {
+			found = append(found, path)
+		}
+	}
+	for _, entry := range tree {
+		if entry.Mode == git.ModeDir {
+			inner, err := l.below(folder{join(f.path, entry.Name), entry.ID}, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, inner...)
+		}
+	}
+	l.inTree[f] = found
+	return found, nil
+}
+
+func join(dir dag.Path, name string) dag.Path {
+	return dag.Path(strings.TrimPrefix(string(dir)+"/"+name, "/"))
+}
+
+func (l *lender) dependenciesIn(dir dag.Path) []dag.Path {
+	paths, known := l.present[dir]
+	if known {
+		return paths
+	}
+	entries, _ := os.ReadDir(filepath.Join(l.repo.Root(), string(dir))) // it may be gone by now
+	for _, entry := range entries {
+		if path := join(dir, entry.Name()); !entry.Type().IsRegular() && l.isDependency(path) {
+			paths = append(paths, path)
+		}
+	}
+	l.present[dir] = paths
+	return paths
+}
+
+func (l *lender) isDependency(path dag.Path) bool {
+	exists := func(name string) bool {
+		_, err := os.Stat(filepath.Join(l.repo.Root(), string(path), name))
+		return err == nil
+	}
+	switch path.Name() {
+	case "node_modules", ".venv":
+		return exists("")
+	case "vendor", "venv", "deps", "bower_components", "jspm_packages", "Pods", ".bundle", ".yarn", ".pixi", "__pypackages__":
+		// If it is not ignored it is the project's own, and a step may rightly lack it.
+		if ignored, err := l.repo.Git().Ignored([]dag.Path{path}); err == nil && ignored[0] {
+			return exists("")
+		}
+	}
+	return exists("pyvenv.cfg")
+}
