@@ -1,14 +1,11 @@
 package main
 
 import (
-	"runtime/debug"
-
 	"git-agent/internal/term"
 )
 
 func init() {
 	register(upkeep, "help", "List the commands, or explain one.", &helpCmd{})
-	register(upkeep, "version", "Print the version.", &versionCmd{})
 }
 
 type helpCmd struct {
@@ -26,7 +23,7 @@ func (c *helpCmd) Run(a *app) error {
 
 func printOverview(out *term.Output) {
 	out.Line("usage: git agent [--session NAME] [--user NAME] [--json] [-C DIR] <command> [<args>]")
-	out.Line("\nRecord every step of an AI agent in this repository, and go back to any of them.")
+	out.Line("\n%s", purpose)
 	last := group(-1)
 	for _, c := range sortedCommands() {
 		if c.group != last {
@@ -38,6 +35,8 @@ func printOverview(out *term.Output) {
 	out.Line("\n%s\n\nSee 'git agent help <command>' for one command.", nodeHelp)
 }
 
+const purpose = "Record every step of an AI agent in a repository, and go back to any of them."
+
 const nodeHelp = `A <node> is one of these, and ~N after it goes back N steps:
    3f2a9c1b            an id, or the start of one
    v1, main            a checkpoint, or the last step of a branch
@@ -45,14 +44,3 @@ const nodeHelp = `A <node> is one of these, and ~N after it goes back N steps:
    @                   where the session stands
    @prompt, @prompt2   the last prompt, before the agent acted; the one before
    msg:ID, tool:ID     a message; a tool's call`
-
-type versionCmd struct{}
-
-func (*versionCmd) Run(a *app) error {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		version = info.Main.Version
-	}
-	a.out.Line("git-agent version %s", version)
-	return nil
-}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+
+	"github.com/alecthomas/kong"
+
+	"git-agent/internal/cli"
+	"git-agent/internal/manual"
+	"git-agent/internal/term"
+)
+
+func init() { register(upkeep, "manual", "Print the man page, or install it.", &manualCmd{}) }
+
+type manualCmd struct {
+	Markdown bool `xor:"form" help:"Print the command reference in Markdown."`
+	Install  bool `xor:"form" help:"Put the man page beside this program, where 'git agent --help' finds it."`
+}
+
+func (c *manualCmd) Run(a *app) error {
+	grammar, err := wholeGrammar()
+	if err != nil {
+		return err
+	}
+	page := manual.Page{Summary: purpose, Version: cli.Version(), Nodes: nodeHelp}
+	if c.Markdown {
+		manual.Markdown(a.out, page, grammar)
+		return nil
+	}
+	var man bytes.Buffer
+	if manual.Man(&man, page, grammar); !c.Install {
+		_, err := a.out.Write(man.Bytes())
+		return err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// man looks in ../share/man from each folder on PATH.
+	path := filepath.Join(filepath.Dir(program), "..", "share", "man", "man1", "git-agent.1")
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, man.Bytes(), 0o666); err != nil {
+		return err
+	}
+	a.out.Line("Wrote %s", term.Line(path))
+	return nil
+}
+
+func wholeGrammar() (*kong.Application, error) {
+	options := []kong.Option{kong.Name("git agent")}
+	for _, c := range sortedCommands() {
+		options = append(options, kong.DynamicCommand(c.name, c.summary, groupTitles[c.group], c.grammar))
+	}
+	parser, err := kong.New(&globals{}, options...)
+	if err != nil {
+		return nil, err
+	}
+	return parser.Model, nil
+}
