@@ -25,6 +25,8 @@ type Status struct {
 	// OtherLive is the other sessions that are at work in this worktree.
 	OtherLive []Selector `json:"other_live,omitempty"`
 	Problems  []string   `json:"problems,omitempty"`
+	// OverBudget is set once the store has outgrown agent.budget.
+	OverBudget *OverBudget `json:"over_budget,omitempty"`
 	// Failures is the steps that hooks and callbacks lately could not record, in any session of this worktree.
 	Failures []Failure `json:"failures,omitempty"`
 }
@@ -46,6 +48,9 @@ func (r *Repo) Status(sel Selector) (*Status, error) {
 		}
 		return errors.Join(r.addActivity(status, s), r.addFiles(status, s))
 	})
+	if err == nil {
+		status.OverBudget, err = r.overBudget()
+	}
 	return status, err
 }
 

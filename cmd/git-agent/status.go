@@ -83,6 +83,10 @@ func (a *app) printProblems(status *dag.Status) {
 	for _, problem := range status.Problems {
 		a.out.Line("%s %s", label, term.Line(problem))
 	}
+	if over := status.OverBudget; over != nil {
+		a.out.Line("%s the sessions take about %s, and agent.budget is %s.", a.out.Paint(term.Yellow, "Over budget:"), term.Size(over.Bytes), term.Size(over.Budget))
+		a.out.Line("  'git agent gc' lists them; 'git agent gc --max-size %s' deletes the oldest.", term.Size(over.Budget*3/4).Flag())
+	}
 	for _, failure := range status.Failures {
 		when := term.Clock(failure.Time)
 		if failure.Session != "" {
