@@ -88,7 +88,8 @@ func (r *Repo) load(id Selector) (*Session, error) {
 
 func (r *Repo) loadKey(key refs.Key) (*Session, error) {
 	// Every writer moves the pin. The two branches are those that plain git could have moved to our harm.
-	if s, ok := r.sessions.Get(key); ok && s.tips.Unchanged(r.git, refs.Escape(s.last.Branch), refs.Escape(s.writingOn())) {
+	// A position in another session is looked up each time, since that one may have been deleted.
+	if s, ok := r.sessions.Get(key); ok && s.At.key == key && s.tips.Unchanged(r.git, refs.Escape(s.last.Branch), refs.Escape(s.writingOn())) {
 		return s, nil
 	}
 	return r.reload(key)
