@@ -41,7 +41,14 @@ func restoreBranch(repo *git.Repo, key Key, element string) git.ID {
 			break
 		}
 		if tip := movedTips(notes)[element]; tip != "" {
-			repair(repo, []git.RefUpdate{{Name: key.Branch(element), New: tip}})
+			update := git.RefUpdate{Name: key.Branch(element), New: tip}
+			// Once the damaged file is gone, an older value in packed-refs may show.
+			if !repair(repo, []git.RefUpdate{update}) {
+				if ids, _ := repo.ReadRefs(update.Name); ids[0] != "" && repo.IsAncestor(ids[0], tip) {
+					update.Old = ids[0]
+					repair(repo, []git.RefUpdate{update})
+				}
+			}
 			return tip
 		}
 		id = notes.Parent()
