@@ -26,7 +26,7 @@ type command struct {
 
 func main() {
 	var c command
-	parser := kong.Must(&c, kong.Name("agentfs"), kong.Description(cli.MountSummary), kong.Vars{"version": cli.MountSignature})
+	parser := kong.Must(&c, kong.Name("agentfs"), kong.Description(cli.MountSummary), kong.Vars{"version": cli.MountSignature + ", version " + cli.Version()})
 	_, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		err = fault.New(fault.Usage, "%w", err).Hint("see 'agentfs --help'")
