@@ -19,6 +19,7 @@ type Reader struct {
 	in    *bufio.Reader
 	limit int
 	long  []byte
+	cut   bool // the end of a line that was too long has yet to be read
 	// Number is that of the line last returned, counting blank ones.
 	Number int
 }
@@ -31,6 +32,10 @@ func NewReader(in io.Reader, limit int) *Reader {
 // Next returns the next line without the white space around it, or io.EOF.
 // The line is valid until the next call.
 func (r *Reader) Next() ([]byte, error) {
+	for r.cut {
+		_, err := r.in.ReadSlice('\n')
+		r.cut = errors.Is(err, bufio.ErrBufferFull)
+	}
 	for {
 		r.Number++
 		line, err := r.in.ReadSlice('\n')
@@ -45,6 +50,7 @@ func (r *Reader) Next() ([]byte, error) {
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		switch {
 		case len(line) > r.limit || errors.Is(err, bufio.ErrBufferFull):
+			r.cut = errors.Is(err, bufio.ErrBufferFull)
 			return nil, ErrTooLong
 		case len(line) > 0 && (err == nil || errors.Is(err, io.EOF)):
 			return line, nil
