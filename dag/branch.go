@@ -85,6 +85,8 @@ type NewBranch struct {
 	// Activate makes it the active branch. It changes no file: to go on from
 	// another node with that node's files, rewind to the new branch instead.
 	Activate bool
+	// NoFiles keeps a branch that starts its session from capturing the files.
+	NoFiles bool
 }
 
 // CreateBranch creates a branch, and its session if need be. It returns the node that records this.
@@ -111,6 +113,8 @@ func (r *Repo) CreateBranch(b NewBranch) (id ID, err error) {
 		case b.Base != "" && (d.At == nil || base.ID != d.At.ID):
 			return nil, fault.New(fault.Invalid, "node %s belongs to session %s", base.ID.Short(), base.SessionID()).
 				Hint("check it out first, then create the branch")
+		case b.NoFiles:
+			return d.addStepOn(b.Name, base, p, nil)
 		}
 		// With no node of this session to start from, the branch begins with the present files.
 		c, err := r.capture(d.batch, &d.Session)
