@@ -36,7 +36,7 @@ func (r *Repo) queryWithin(wait time.Duration, s *Session, do func(*index.Index)
 		return do(x)
 	}
 	err := index.Use(r.git.SharedPath(indexName), wait, run)
-	if index.IsUnavailable(err) {
+	if index.IsUnavailable(err) || errors.Is(err, index.ErrOvertaken) {
 		return index.UseInMemory(run)
 	}
 	return err
