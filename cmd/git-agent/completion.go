@@ -22,7 +22,7 @@ func (*completionCmd) Help() string {
 
     git agent completion bash > ~/.local/share/bash-completion/completions/git-agent
     git agent completion zsh > "${fpath[1]}/_git-agent"
-    git agent completion fish > ~/.config/fish/completions/git-agent.fish`
+    git agent completion fish > ~/.config/fish/conf.d/git-agent.fish`
 }
 
 func (c *completionCmd) Run(a *app) error {

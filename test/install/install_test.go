@@ -36,11 +36,11 @@ func TestReferenceIsCurrent(t *testing.T) {
 // byHand is what the README tells a user to do after go install.
 const byHand = `
 	share=$ROOT/usr/share
-	mkdir -p $share/{bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d}
+	mkdir -p $share/{bash-completion/completions,zsh/vendor-completions,fish/vendor_conf.d}
 	$ROOT/usr/bin/git-agent manual --install
 	$ROOT/usr/bin/git-agent completion bash >$share/bash-completion/completions/git-agent
 	$ROOT/usr/bin/git-agent completion zsh >$share/zsh/vendor-completions/_git-agent
-	$ROOT/usr/bin/git-agent completion fish >$share/fish/vendor_completions.d/git-agent.fish`
+	$ROOT/usr/bin/git-agent completion fish >$share/fish/vendor_conf.d/git-agent.fish`
 
 func TestInstalledByHand(t *testing.T) {
 	s := testkit.New(t, testkit.Variant{})
