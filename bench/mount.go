@@ -117,19 +117,18 @@ func benchMount(b *bench) {
 	size := r.tarSize(r.dir)
 	readTree := func(dir string) func() { return func() { out = r.tarSize(dir) } }
 	wholeSize := func() { check(out == size, "the archive has %s bytes, and that of the real folder %s", out, size) }
+	// Each second read comes right after a first: some machines drop cached pages that lie idle.
 	t = b.raceFor(0, min(3, *roundsFlag),
 		contender{prepare: m.remount, run: readTree(m.tree(nodes[1])), verify: wholeSize},
-		contender{name: "`git archive`", run: func() { r.shell(`git archive "$1" | wc -c`, nodes[1]) }})
-	b.within("Mount: first read of a whole tree (`tar`)", 3, t[0], t[1])
-
-	t = b.raceFor(0, min(3, *roundsFlag),
 		contender{run: readTree(m.tree(nodes[1])), verify: wholeSize},
-		contender{name: "a real folder", run: readTree(r.dir), verify: wholeSize})
-	b.within("Mount: second read of a whole tree", 1.5, t[0], t[1])
+		contender{name: "a real folder", prepare: readTree(r.dir), run: readTree(r.dir), verify: wholeSize},
+		contender{name: "`git archive`", run: func() { r.shell(`git archive "$1" | wc -c`, nodes[1]) }})
+	b.within("Mount: first read of a whole tree (`tar`)", 3, t[0], t[3])
+	b.within("Mount: second read of a whole tree", 1.5, t[1], t[2])
 
-	// The helpers are ended now and then, so each tree gives a reading.
+	// The server's gits are ended now and then, so each tree gives a reading.
 	peak := m.peakMemory()
-	r.run("diff", "-rq", "--exclude=.git", r.dir, m.tree(nodes[1]))
+	r.run("diff", "-rq", "--exclude=.git", r.dir, m.tree(nodes[1])) // every byte, and not just the size
 	sources := lines(r.git("ls-files", "*.c"))
 	for i := range 9 {
 		for at := i; at < len(sources); at += 300 {

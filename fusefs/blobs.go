@@ -8,13 +8,8 @@ import (
 	"git-agent/internal/memo"
 )
 
-const (
-	// largestHeld is the size up to which a file is kept in memory. A larger one goes through a spool.
-	largestHeld = 2 << 20
-	// How far reading runs ahead of a reader, within one folder.
-	aheadBytes = 4 << 20
-	aheadFiles = 256
-)
+// largestHeld is the size up to which a file is kept in memory. A larger one goes through a spool.
+const largestHeld = 4 << 20
 
 // blobs reads the sizes and contents of blobs, many to a round trip.
 // The kernel's page cache keeps what was read, so little is kept here.
@@ -31,10 +26,12 @@ type fetch struct {
 	done chan struct{}
 	data []byte
 	err  error
+	// then runs when the blob is first read. It may be nil.
+	then func()
 }
 
 func newBlobs(repo *git.Repo) *blobs {
-	return &blobs{pool: repo.NewPool(4), sizes: memo.New[git.ID, int64](400_000), fetches: memo.New[git.ID, *fetch](32 << 20)}
+	return &blobs{pool: repo.NewPool(4), sizes: memo.New[git.ID, int64](400_000), fetches: memo.New[git.ID, *fetch](48 << 20)}
 }
 
 // measure learns the sizes of a folder's files. Those it cannot learn are left to size, which reports why.
@@ -73,51 +70,45 @@ func (b *blobs) size(id git.ID) (int64, error) {
 	return 0, git.Missing(id)
 }
 
-// content returns a blob. If git must be asked, it goes on to the neighbours while the caller reads.
-func (b *blobs) content(id git.ID, neighbours func() git.Tree) ([]byte, error) {
+// content returns a blob. If it had not been asked for, git goes on along a walk that starts there.
+func (b *blobs) content(id git.ID, size int64, from func() *walk) ([]byte, error) {
 	f, ok := b.fetches.Get(id)
 	if !ok {
-		f = b.start(id, neighbours())
+		f = b.fetchOne(id, size)
+		go b.readAhead(from(), firstWindow)
+	} else if f.then != nil {
+		f.then()
 	}
 	if <-f.done; f.err != nil {
-		// The fault may be that of another blob in the same request.
-		b.fetches.Delete(id)
-		f = b.start(id, nil)
+		f = b.fetchOne(id, size) // the fault may have been that of another blob in the request
 		<-f.done
 	}
 	return f.data, f.err
 }
 
-func (b *blobs) start(id git.ID, neighbours git.Tree) *fetch {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	var ids []git.ID
-	var fetches []*fetch
-	var total int64
-	add := func(id git.ID, size int64) {
-		f := &fetch{done: make(chan struct{})}
-		ids, fetches, total = append(ids, id), append(fetches, f), total+size
-		b.fetches.Put(id, f, 256+int(size))
+func (b *blobs) fetchOne(id git.ID, size int64) *fetch {
+	f, isNew := b.claim(id, size, nil)
+	if isNew {
+		b.run([]git.ID{id}, []*fetch{f}, false)
 	}
-	if f, ok := b.fetches.Get(id); ok {
-		return f
-	}
-	size, _ := b.sizes.Get(id)
-	add(id, size)
-	for _, e := range neighbours[:min(len(neighbours), aheadFiles)] {
-		// A size is known once the folder has been listed, so reading one file by name fetches no other.
-		size, known := b.sizes.Get(e.ID)
-		if _, asked := b.fetches.Get(e.ID); known && !asked && size <= largestHeld && total < aheadBytes {
-			add(e.ID, size)
-		}
-	}
-	go b.run(ids, fetches)
-	return fetches[0]
+	return f
 }
 
-func (b *blobs) run(ids []git.ID, fetches []*fetch) {
+// claim returns the fetch of a blob. If it is new, the caller must run it.
+func (b *blobs) claim(id git.ID, size int64, then func()) (f *fetch, isNew bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if f, ok := b.fetches.Get(id); ok {
+		return f, false
+	}
+	f = &fetch{done: make(chan struct{}), then: then}
+	b.fetches.Put(id, f, 256+int(size))
+	return f, true
+}
+
+func (b *blobs) run(ids []git.ID, fetches []*fetch, bulk bool) {
 	finished := 0
-	err := b.pool.Stream(ids, func(i int, size int64, content io.Reader) error {
+	err := b.pool.Stream(ids, bulk, func(i int, size int64, content io.Reader) error {
 		data := make([]byte, size)
 		if _, err := io.ReadFull(content, data); err != nil {
 			return err

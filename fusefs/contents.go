@@ -1,6 +1,8 @@
 package fusefs
 
 import (
+	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"io"
 	"math"
@@ -12,11 +14,19 @@ import (
 	"git-agent/internal/memo"
 )
 
-const (
-	// mostSpools bounds the idle spools, each of which may have a file and a git that waits.
-	mostSpools = 8
-	spoolIdle  = 20 * time.Second
-)
+const chunkSize = 128 << 10
+
+// spoolsKept returns how many spools may have been idle that long. Each may have a
+// file and a git that waits; yet one that is dropped between two reads starts over.
+func spoolsKept(idle time.Duration) int {
+	switch {
+	case idle < time.Second:
+		return 64
+	case idle < 20*time.Second:
+		return 4
+	}
+	return 0
+}
 
 // made is a file whose bytes come out of a function, from first to last: a
 // document, a patch, a filter's output or a large blob. They are made again
@@ -109,21 +119,14 @@ func (c *contents) release(s *spool, spent bool) {
 func (c *contents) dropIdle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	excess := -mostSpools
-	for _, s := range c.spools {
-		if s.users == 0 && !s.spent {
-			excess++
-		}
-	}
+	newer := len(c.spools)
 	c.spools = slices.DeleteFunc(c.spools, func(s *spool) bool {
-		if s.users > 0 || !s.spent && excess <= 0 && time.Since(s.used) < spoolIdle {
-			return false
+		newer--
+		drop := s.users == 0 && (s.spent || newer >= spoolsKept(time.Since(s.used)))
+		if drop {
+			s.close()
 		}
-		if !s.spent {
-			excess--
-		}
-		s.close()
-		return true
+		return drop
 	})
 }
 
@@ -149,15 +152,19 @@ type spool struct {
 
 func newSpool(m *made, dir string) *spool {
 	source, sink := io.Pipe()
-	go func() { sink.CloseWithError(m.write(sink)) }()
+	go func() {
+		out := bufio.NewWriterSize(sink, chunkSize) // each handover costs two thread switches
+		err := m.write(out)
+		sink.CloseWithError(cmp.Or(err, out.Flush()))
+	}()
 	return &spool{key: m.key, dir: dir, source: source}
 }
 
-var chunks = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // fill takes in the bytes up to an offset, or to the end.
 func (s *spool) fill(offset int64) error {
-	chunk := chunks.Get().(*[64 << 10]byte)
+	chunk := chunks.Get().(*[chunkSize]byte)
 	defer chunks.Put(chunk)
 	for s.size < offset && !s.complete && s.failure == nil {
 		n, err := s.source.Read(chunk[:])

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"git-agent/dag"
@@ -35,14 +34,20 @@ func (v *view) treeEntry(n *dag.Node) (*entry, error) {
 		}
 	}
 	// The name is live, since a nested repository may arrive later.
-	return folderEntry(&treeFolder{s, "", id}, string(id), timeOf(n)), nil
+	return folderEntry(&treeFolder{snapshot: s, id: id}, string(id), timeOf(n)), nil
 }
 
 // treeFolder is tree/ or a folder in it.
 type treeFolder struct {
 	*snapshot
+	parent *treeFolder
+	name   string
 	prefix string // its path with a final slash; "" for the top
 	id     git.ID
+}
+
+func (f *treeFolder) sub(e git.Entry) *treeFolder {
+	return &treeFolder{f.snapshot, f, e.Name, f.prefix + e.Name + "/", e.Subtree()}
 }
 
 // shown leaves out what only forged history holds. Git would obey a .git folder as soon as a shell prompt ran it there.
@@ -125,14 +130,13 @@ func (f *treeFolder) entry(item git.Entry) (e *entry, err error) {
 	e = &entry{mode: modeOf(item), time: contentTime(item.ID), frozen: true}
 	key := twinKey{prefix: f.prefix, Entry: item}
 	if isBlob(item) {
-		e.file = &blob{f, item.ID}
+		e.file = &blob{f, item.Name, item.ID}
 		if e.size, err = f.blobs.size(item.ID); err == nil && f.smudgeOf(item).Filter != "" {
 			err = f.unfilter(item, e)
 		}
 		key.content, e.version = e.version, ""
 	} else {
-		path := f.prefix + item.Name
-		e.folder, key.filters = &treeFolder{f.snapshot, path + "/", item.Subtree()}, f.filtersBelow[git.Path(path)]
+		e.folder, key.filters = f.sub(item), f.filtersBelow[git.Path(f.prefix+item.Name)]
 	}
 	e.twin = identify(key)
 	return e, err
@@ -168,8 +172,9 @@ func (f *treeFolder) unfilter(item git.Entry, e *entry) error {
 
 // blob is a file as git stores it.
 type blob struct {
-	in *treeFolder
-	id git.ID
+	in   *treeFolder
+	name string
+	id   git.ID
 }
 
 func (b *blob) read(buffer []byte, offset int64) ([]byte, error) {
@@ -181,17 +186,11 @@ func (b *blob) read(buffer []byte, offset int64) ([]byte, error) {
 		large := made{b.in.contents, b.id, func(out io.Writer) error { return b.in.git.WriteBlob(b.id, out) }}
 		return large.read(buffer, offset)
 	}
-	data, err := b.in.blobs.content(b.id, b.neighbours)
+	data, err := b.in.blobs.content(b.id, size, func() *walk { return &walk{b.in, b.name} })
 	if err != nil {
 		return nil, err
 	}
 	return literal(data).read(buffer, offset)
-}
-
-// neighbours returns the entries that follow the blob in its folder, which a reader of the whole tree wants next.
-func (b *blob) neighbours() git.Tree {
-	tree, _ := b.in.git.Tree(b.in.id) // the blob can do without them
-	return tree[slices.IndexFunc(tree, func(e git.Entry) bool { return e.ID == b.id })+1:]
 }
 
 // diskFile is the path of a file that never changes.

@@ -19,5 +19,5 @@ func (*MountFlags) Help() string {
 
   ls current/ current/turns/
   diff -r nodes/@prompt/tree nodes/@/tree
-  grep -r --include=content.txt 'rate limit' sessions/`
+  grep -r --include=content.txt --exclude-dir=tree 'rate limit' sessions/`
 }

@@ -1,17 +1,20 @@
 package git
 
 import (
+	"bufio"
 	"bytes"
 	"io"
+	"os"
 	"slices"
 	"sync"
+	"time"
 )
 
 // frugalConfig keeps a git that reads a whole tree, or one huge blob, to a few
 // dozen megabytes. By default it maps every pack and inflates blobs in memory.
 var frugalConfig = []string{
-	"-c", "core.packedGitWindowSize=8m",
-	"-c", "core.packedGitLimit=32m",
+	"-c", "core.packedGitWindowSize=4m",
+	"-c", "core.packedGitLimit=16m",
 	"-c", "core.deltaBaseCacheLimit=16m",
 	"-c", "core.bigFileThreshold=1m",
 }
@@ -30,6 +33,39 @@ type Pool struct {
 type member struct {
 	Repo
 	borrowed []string // what its reader sees
+	answers  sips
+}
+
+// sips reads a helper's answers. Git writes a few kilobytes at a time, and
+// waking for each costs more than the inflating; so in bulk it lets them gather.
+type sips struct {
+	pipe                *os.File
+	wide, bulk, drained bool
+}
+
+func (s *sips) Read(p []byte) (int, error) {
+	if s.wide && s.bulk && s.drained {
+		time.Sleep(time.Millisecond)
+	}
+	n, err := s.pipe.Read(p)
+	s.drained = n < len(p)
+	return n, err
+}
+
+// ready has the reader see all that is borrowed, and answer through sips.
+func (m *member) ready(bulk bool) {
+	h := &m.reader
+	if now := h.repo.Borrowed(); !slices.Equal(now, m.borrowed) {
+		h.stop()
+		m.borrowed = now
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.cmd != nil && h.out != m.answers.pipe { // one that is yet to start does without, once
+		m.answers = sips{pipe: h.out, wide: widen(h.out)}
+		h.answer = bufio.NewReaderSize(&m.answers, 128<<10)
+	}
+	m.answers.bulk, m.answers.drained = bulk, true
 }
 
 // NewPool returns a pool of at most size helpers.
@@ -42,7 +78,7 @@ func (r *Repo) NewPool(size int) *Pool {
 	return p
 }
 
-func (p *Pool) with(do func(*Repo) error) error {
+func (p *Pool) with(bulk bool, do func(*Repo) error) error {
 	p.turns <- struct{}{}
 	p.mu.Lock()
 	m := p.idle[len(p.idle)-1]
@@ -54,10 +90,7 @@ func (p *Pool) with(do func(*Repo) error) error {
 		p.mu.Unlock()
 		<-p.turns
 	}()
-	if now := p.repo.Borrowed(); !slices.Equal(now, m.borrowed) {
-		m.reader.stop()
-		m.borrowed = now
-	}
+	m.ready(bulk)
 	return do(&m.Repo)
 }
 
@@ -80,16 +113,16 @@ func (p *Pool) Infos(ids []ID) (infos []Info, err error) {
 	for i, id := range ids {
 		names[i] = id.String()
 	}
-	err = p.with(func(reader *Repo) error {
+	err = p.with(false, func(reader *Repo) error {
 		infos, err = reader.Lookup(names...)
 		return err
 	})
 	return infos, err
 }
 
-// Stream is [Repo.Stream] for blobs.
-func (p *Pool) Stream(ids []ID, use func(i int, size int64, content io.Reader) error) error {
-	return p.with(func(reader *Repo) error { return reader.Stream(KindBlob, ids, use) })
+// Stream is [Repo.Stream] for blobs. In bulk it takes less work, and each may come a millisecond later.
+func (p *Pool) Stream(ids []ID, bulk bool, use func(i int, size int64, content io.Reader) error) error {
+	return p.with(bulk, func(reader *Repo) error { return reader.Stream(KindBlob, ids, use) })
 }
 
 // WriteBlob writes a blob of any size to out. It has a git of its own, so out may take its time.

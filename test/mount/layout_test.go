@@ -225,7 +225,7 @@ func TestOtherRepositoryFormats(t *testing.T) {
 
 func TestLargePatch(t *testing.T) {
 	s := sandbox(t)
-	s.Write("long", strings.Repeat("a line of text\n", 300_000))
+	s.Write("long", strings.Repeat("a line of text\n", 400_000))
 	want := s.Disk()
 	m := mount(t, s)
 	patch := m.Path("nodes/" + s.Checkpoint() + "/changes.patch")

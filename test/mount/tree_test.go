@@ -29,7 +29,7 @@ func noise(random *rand.Rand, size int) string {
 // fill writes files of every kind, and of sizes around a page, a request and the most that is held in memory.
 func fill(s *testkit.Sandbox) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, size := range []int{0, 1, 4095, 4096, 4097, 128<<10 + 1, 2 << 20, 2<<20 + 1} {
+	for _, size := range []int{0, 1, 4095, 4096, 4097, 128<<10 + 1, 4 << 20, 4<<20 + 1} {
 		s.Write(fmt.Sprint("sizes/", size), noise(random, size))
 	}
 	for i := range 300 {
@@ -144,8 +144,8 @@ func TestParallelReadersAndMmap(t *testing.T) {
 	s := sandbox(t)
 	fill(s)
 	random := rand.New(rand.NewPCG(5, 6))
-	for i := range 10 { // more than there are spools
-		s.Write(fmt.Sprint("sizes/large", i), strings.Repeat(noise(random, 1021), 2100))
+	for i := range 6 {
+		s.Write(fmt.Sprint("sizes/large", i), strings.Repeat(noise(random, 1021), 4200))
 	}
 	tree := mount(t, s).tree(s.Checkpoint())
 	paths := strings.Fields(s.Sh("find sizes wide -type f -size +0"))

@@ -1,0 +1,73 @@
+package fusefs
+
+import (
+	"sort"
+	"sync"
+
+	"git-agent/internal/git"
+)
+
+// This file keeps git ahead of a program that reads a tree in order, as tar and
+// grep -r do. Like the kernel within a file, it fetches a window, and one that
+// is larger as soon as the program comes to it. Any other program wastes the first.
+
+const (
+	firstWindow = 64 << 10
+	lastWindow  = 4 << 20
+	// entryCost is what an entry counts towards a window besides its bytes.
+	entryCost = 4 << 10
+)
+
+// walk goes through a tree in the order of its listings, each folder before what follows it.
+type walk struct {
+	in   *treeFolder // nil at the end
+	last string      // the name in it that came last
+}
+
+// next returns the next entry, or false at the end.
+func (w *walk) next() (git.Entry, bool) {
+	for ; w.in != nil; w.in, w.last = w.in.parent, w.in.name {
+		tree, _ := w.in.git.Tree(w.in.id) // the reader will be told, if it comes here
+		if w.last == "" {
+			w.in.blobs.measure(tree)
+		}
+		if at := sort.Search(len(tree), func(i int) bool { return tree[i].Name > w.last }); at < len(tree) {
+			e := tree[at]
+			if w.last = e.Name; e.Mode == git.ModeDir {
+				w.in, w.last = w.in.sub(e), ""
+			}
+			return e, true
+		}
+	}
+	return git.Entry{}, false
+}
+
+func (b *blobs) readAhead(w *walk, window int64) {
+	var ids []git.ID
+	var fetches []*fetch
+	walked := make(chan struct{})
+	then := sync.OnceFunc(func() {
+		go func() {
+			<-walked
+			b.readAhead(w, min(2*window, lastWindow))
+		}()
+	})
+	for room := window; room > 0; room -= entryCost {
+		e, more := w.next()
+		if !more {
+			break
+		}
+		// A size is unknown in a folder that nobody has listed, and so nobody is walking.
+		size, known := b.sizes.Get(e.ID)
+		if !known || size == 0 || size > largestHeld {
+			continue
+		}
+		if f, isNew := b.claim(e.ID, size, then); isNew {
+			ids, fetches = append(ids, e.ID), append(fetches, f)
+		}
+		room -= size
+	}
+	if close(walked); ids != nil {
+		b.run(ids, fetches, window >= lastWindow/4)
+	}
+}

@@ -1,0 +1,5 @@
+package git
+
+import "os"
+
+func widen(*os.File) bool { return false }
