@@ -1,0 +1,102 @@
+package secrets
+
+import (
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+func isDigit(c byte) bool  { return c-'0' < 10 }
+func isUpper(c byte) bool  { return c-'A' < 26 }
+func isLower(c byte) bool  { return c-'a' < 26 }
+func isLetter(c byte) bool { return isLower(c | 0x20) }
+func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
+func isWord(c byte) bool   { return isAlnum(c) || c == '_' || c == '-' }
+func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
+func isBase64(c byte) bool { return isWord(c) || c == '+' || c == '/' || c == '=' }
+
+func oneOf(set string) func(byte) bool {
+	return func(c byte) bool { return strings.IndexByte(set, c) >= 0 }
+}
+
+// runLength counts the bytes at the start of text that pass the test.
+func runLength(text string, test func(byte) bool) (n int) {
+	for n < len(text) && test(text[n]) {
+		n++
+	}
+	return n
+}
+
+// trimRun drops the bytes at the end of text that pass the test.
+func trimRun(text string, test func(byte) bool) string {
+	for text != "" && test(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
+func count(text string, test func(byte) bool) (n int) {
+	for i := range len(text) {
+		if test(text[i]) {
+			n++
+		}
+	}
+	return n
+}
+
+// isWords reports whether text reads as a name or a phrase: it has no digit,
+// no sign but those that join words, and the case changes as seldom as in camelCase.
+func isWords(text string) bool {
+	humps := 0
+	for i := range len(text) {
+		if c := text[i]; !isLetter(c) && strings.IndexByte("_-./: ", c) < 0 {
+			return false
+		} else if i > 0 && isUpper(c) && isLower(text[i-1]) {
+			humps++
+		}
+	}
+	return 5*humps < len(text)
+}
+
+// looksRandom reports whether text has a stretch in which digits, capitals and small letters alternate as they do in no name.
+func looksRandom(text string) bool {
+	for stretch := range strings.FieldsFuncSeq(text, func(r rune) bool { return r > 127 || !isAlnum(byte(r)) }) {
+		turns := 0
+		for i := 1; i < len(stretch); i++ {
+			if a, b := stretch[i-1], stretch[i]; isDigit(a) != isDigit(b) || isLower(a) && isUpper(b) {
+				turns++
+			}
+		}
+		if len(stretch) >= 8 && turns >= 3 && 5*turns > len(stretch) || len(stretch) >= 16 && count(stretch, isDigit) >= 6 && turns > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// isPlaceholder reports whether text stands in for a secret.
+func isPlaceholder(text string) bool {
+	if text == "" || strings.Trim(text, "xX*.0_-#•…") == "" || strings.ContainsAny(text[:1], "<{[") {
+		return true
+	}
+	// A variable, or a verb of printf.
+	if name := text[1:]; strings.ContainsAny(text[:1], "$%") && (name == "" || isWords(strings.TrimRight(name, "%0123456789")) || strings.ContainsAny(name[:1], "({")) {
+		return true
+	}
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc([]string{"${", "{{", "#{", "xxxx", "****", "...", "your_", "your-", "yourpass", "changeme", "change_me", "change-me", "placeholder", "redacted"},
+		func(mark string) bool { return strings.Contains(lower, mark) })
+}
+
+// spellings returns text as it is, and as it stands in a URL and in JSON that is itself a string.
+func spellings(text, rule string) (values []value) {
+	inJSON, _ := json.Marshal(text) // a string always encodes
+	plain := quote(text)
+	for _, spelling := range []string{text, url.QueryEscape(text), string(inJSON[1 : len(inJSON)-1]), plain[1 : len(plain)-1]} {
+		if v := (value{spelling, rule}); !slices.Contains(values, v) {
+			values = append(values, v)
+		}
+	}
+	return values
+}
