@@ -14,16 +14,16 @@ const flatLimit = 128
 type Writer struct {
 	base    Tree
 	batch   *git.Batch
-	author  string
+	origin  string
 	catalog *Catalog
 	notes   map[string]git.ID // by the node's id in hex
 	edits   map[string]git.Item
 }
 
-// NewWriter starts from t. New shared entries are numbered under author, which
-// no other clone may use. The catalog must be empty or that of t's own Writer.
-func (t Tree) NewWriter(batch *git.Batch, author string, catalog *Catalog) *Writer {
-	return &Writer{t, batch, author, catalog, map[string]git.ID{}, map[string]git.Item{}}
+// NewWriter starts from t. New shared entries are numbered in a series of
+// the worktree that origin names. The catalog must be empty or that of t's own Writer.
+func (t Tree) NewWriter(batch *git.Batch, origin string, catalog *Catalog) *Writer {
+	return &Writer{t, batch, origin, catalog, map[string]git.ID{}, map[string]git.Item{}}
 }
 
 // Add sets the note of a node.

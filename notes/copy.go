@@ -1,0 +1,195 @@
+package notes
+
+import (
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"git-agent/internal/git"
+)
+
+// This file copies between versions of a session's notes: to publish them, to
+// take in what was fetched, and to rewrite them.
+
+// entry is a shared entry.
+type entry struct {
+	blob git.ID
+	at   span
+}
+
+func (w *Writer) setEntry(e entry) {
+	w.edits[e.at.path(e.at.first)] = git.Item{Mode: git.ModeFile, ID: e.blob}
+}
+
+func entryAt(path git.Path, blob git.ID) (entry, bool) {
+	parts := strings.Split(string(path), "/")
+	if len(parts) != 4 || parts[0] != messageTable && parts[0] != runTable && parts[0] != listTable || git.Rejected(parts[1], git.ModeDir) {
+		return entry{}, false
+	}
+	n, err := strconv.ParseUint(parts[3], 10, 31)
+	s := span{parts[0], parts[1], int(n), int(n)}
+	return entry{blob, s}, err == nil && s.path(s.first) == string(path)
+}
+
+// TakeIn adds the notes and entries that the writer's tree lacks. What it has
+// stays, so a masked copy never replaces an exact one. It reports whether there were any.
+func (w *Writer) TakeIn(other Tree) (gained bool, err error) {
+	changes, err := git.Diff(w.base.repo, w.base.root, other.root)
+	if err != nil {
+		return false, err
+	}
+	for _, c := range changes {
+		if c.Old.Mode != 0 || c.New.Mode != git.ModeFile {
+			continue
+		}
+		if e, ok := entryAt(c.Path, c.New.ID); ok {
+			w.setEntry(e)
+		} else if node, notNote := git.ParseID(strings.ReplaceAll(string(c.Path), "/", "")); notNote == nil && len(node) == int(w.base.repo.Hash) {
+			// The two trees may keep one note at different depths.
+			if mine, err := w.base.find(node); err != nil {
+				return false, err
+			} else if mine == "" {
+				w.notes[node.String()] = c.New.ID
+			}
+		}
+	}
+	return len(w.notes)+len(w.edits) > 0, nil
+}
+
+// pending is shared entries that have yet to be copied.
+type pending struct{ left map[span][]entry } // by table and author, in order
+
+// entriesBeyond returns the entries of t that other lacks.
+func (t Tree) entriesBeyond(other Tree) (*pending, error) {
+	entries := &pending{map[span][]entry{}}
+	for _, table := range []string{messageTable, runTable, listTable} {
+		var tops [2]git.Item
+		for i, root := range []git.ID{other.root, t.root} {
+			var err error
+			if tops[i], err = git.Find(t.repo, root, table); err != nil {
+				return nil, err
+			}
+		}
+		changes, err := git.Diff(t.repo, tops[0].Subtree(), tops[1].Subtree())
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range changes {
+			if e, ok := entryAt(git.Path(table)+"/"+c.Path, c.New.ID); ok && c.Old.Mode == 0 && c.New.Mode == git.ModeFile {
+				series := span{table: table, author: e.at.author}
+				entries.left[series] = append(entries.left[series], e)
+			}
+		}
+	}
+	for _, series := range entries.left {
+		slices.SortFunc(series, func(a, b entry) int { return a.at.first - b.at.first })
+	}
+	return entries, nil
+}
+
+// take removes and returns the entries that a payload or a run refers to.
+// It goes by the form of a reference, so it holds for any field.
+func (e *pending) take(doc string) (taken []entry) {
+	for series, left := range e.left {
+		opening := `"` + series.table + "/" + series.author + "/"
+		for rest := doc; len(left) > 0; {
+			at := strings.Index(rest, opening)
+			if at < 0 {
+				break
+			}
+			var text string
+			text, rest, _ = strings.Cut(rest[at+1:], `"`)
+			if s, err := parseSpan(text); err == nil {
+				number := func(e entry, n int) int { return e.at.first - n }
+				from, _ := slices.BinarySearchFunc(left, s.first, number)
+				to, _ := slices.BinarySearchFunc(left, s.last+1, number)
+				if taken = append(taken, left[from:to]...); from == 0 {
+					left = left[to:]
+				} else {
+					left = slices.Delete(left, from, to)
+				}
+			}
+		}
+		e.left[series] = left
+	}
+	return taken
+}
+
+// Document is a note, or an entry that a note refers to.
+type Document struct {
+	// Node is the one whose note this is, or the first whose note refers to it.
+	Node git.ID
+	Text string
+	entry
+}
+
+// IsNote reports whether the document is a payload, and no entry.
+func (d Document) IsNote() bool { return d.at.table == "" }
+
+// IsList reports whether the document is a [List].
+func (d Document) IsList() bool { return d.at.table == listTable }
+
+// IsRun reports whether the document holds nothing but references.
+func (d Document) IsRun() bool { return d.at.table == runTable }
+
+// Documents returns the notes of nodes, and those entries that they refer to and that other lacks.
+func (t Tree) Documents(nodes []git.ID, other Tree) (documents []Document, err error) {
+	entries, err := t.entriesBeyond(other)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		if blob, err := t.find(node); err != nil {
+			return nil, err
+		} else if blob != "" {
+			documents = append(documents, Document{Node: node, entry: entry{blob: blob}})
+		}
+	}
+	for done := 0; done < len(documents) && err == nil; {
+		var blobs []git.ID
+		for _, d := range documents[done:] {
+			blobs = append(blobs, d.blob)
+		}
+		err = t.repo.Stream(git.KindBlob, blobs, func(i int, size int64, content io.Reader) error {
+			if size > MaxPayload {
+				return damaged("one has %d bytes, past the limit of %d", size, MaxPayload)
+			}
+			data := make([]byte, size)
+			_, err := io.ReadFull(content, data)
+			documents[done+i].Text = string(data)
+			if d := documents[done+i]; d.IsNote() || d.IsRun() {
+				for _, e := range entries.take(d.Text) {
+					documents = append(documents, Document{Node: d.Node, entry: e})
+				}
+			}
+			return err
+		})
+		done += len(blobs)
+	}
+	return documents, err
+}
+
+// Put stores a document of another tree, with the given text, in the same place.
+func (w *Writer) Put(d Document, text string) {
+	if text != d.Text {
+		d.blob = w.batch.Add(git.KindBlob, []byte(text), "copy "+d.at.table, nil)
+	}
+	if d.IsNote() {
+		w.notes[d.Node.String()] = d.blob
+	} else {
+		w.setEntry(d.entry)
+	}
+}
+
+// IsStructure reports whether a field, below a payload's field top, ties the payload
+// to its node, its session or other payloads, and so holds no text that may be masked.
+func IsStructure(top, field string) bool {
+	switch top {
+	case "format", "event", "user", "session", "branch", "type", "time", "worktree", "messages", "from", "base_held_by", "epoch_id", "held", "position":
+		return true
+	case "files", "rewind", "running", "":
+		return slices.Contains([]string{"at", "head", "skipped", "filtered", "repos", "event"}, field)
+	}
+	return false
+}
