@@ -1,0 +1,100 @@
+package dag
+
+import (
+	"os"
+	"slices"
+
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/internal/index"
+	"git-agent/refs"
+)
+
+// This file serves the workflows that handle whole copies of a session: push, fetch and redact.
+
+// Refs returns the session's refs.
+func (s *Session) Refs() refs.Tips { return s.tips }
+
+// Last returns the node from which the session's state follows.
+func (s *Session) Last() *Node { return s.last }
+
+// IsMine reports whether the session is the given user's. With no user, it is the default one's or was last recorded here.
+func (s *Session) IsMine(user string) bool { return s.repo.isMine(Selector{User: user}, s.last) }
+
+// RecordedHere reports whether a node was recorded in this worktree.
+func (r *Repo) RecordedHere(n *Node) bool { return n.Worktree == r.place }
+
+// SessionAt reads a copy of a session, which needs a branch but no refs. It has no position.
+func (r *Repo) SessionAt(tips refs.Tips) (*Session, error) { return r.sessionAt(tips) }
+
+// SessionByKey returns the session with that key, or nil.
+func (r *Repo) SessionByKey(key refs.Key) (*Session, error) {
+	s, err := r.loadKey(key)
+	if err != nil || !s.exists() {
+		return nil, err
+	}
+	return s, nil
+}
+
+// AllSessions returns every session that can be read, without its position. The last active comes first.
+func (r *Repo) AllSessions() ([]*Session, error) { return r.sessionsByAge() }
+
+// RecentSessions returns the keys of the sessions that were active in this worktree, the last first.
+func (r *Repo) RecentSessions() ([]refs.Key, error) { return r.recentKeys() }
+
+// Locate returns the nodes of those events that the session has.
+func (s *Session) Locate(events []string) (map[string]ID, error) { return s.locate(events) }
+
+// Commit is a node without its payload.
+type Commit struct {
+	ID ID
+	refs.Mark
+	*git.Commit
+}
+
+// mostSeq leaves a session's clock room to go on.
+const mostSeq = 1 << 53
+
+// Commits returns the nodes that from reaches and until does not, oldest first.
+// It refuses a history that is not a well-formed one of the given session.
+func (r *Repo) Commits(key refs.Key, from, until []ID) (commits []Commit, err error) {
+	for h, err := range r.walk(from, until) {
+		if err != nil {
+			return nil, err
+		}
+		sound := h.Session == key && h.Seq > 0 && h.Seq < mostSeq && h.Depth >= 0 && len(h.commit.Parents) <= 1
+		if sound && h.Depth > 0 {
+			parent, err := r.header(h.parent())
+			sound = err == nil && parent.Depth == h.Depth-1 && parent.Seq < h.Seq
+		}
+		if !sound {
+			return nil, fault.New(fault.Invalid, "commit %s is not a well-formed node of the session", h.id.Short())
+		}
+		commits = append(commits, Commit{h.id, h.Mark, h.commit})
+	}
+	slices.Reverse(commits)
+	return commits, nil
+}
+
+// Reaches reports whether a node is one of the tips or comes before one.
+func (r *Repo) Reaches(tips []ID, node ID) bool {
+	for range r.walk([]ID{node}, tips) {
+		return false
+	}
+	return true
+}
+
+// UpdateIndex has the index catch up with all sessions. The next query makes up for a failure.
+func (r *Repo) UpdateIndex() {
+	_ = index.Use(r.git.SharedPath(indexName), indexWait, func(x *index.Index) error { return r.catchUp(x, nil) })
+}
+
+// DropIndex deletes the index. Deleting rows would leave their text in its free pages.
+func (r *Repo) DropIndex() error {
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		if err := os.RemoveAll(r.git.SharedPath(indexName + suffix)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package git
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"strings"
+)
+
+// ChangedLines hands use the patches of commits, each after a line with its id.
+// They have no context, and none of the user's settings changes them. A merge has none.
+func (r *Repo) ChangedLines(commits []ID, use func(patches io.Reader) error) error {
+	cmd := r.buffered("-c", "core.quotePath=true", "diff-tree", "--stdin", "--root", "-r", "--patch", "--unified=0", "--full-index",
+		"--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
+	var stderr bytes.Buffer
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(revisions(commits, nil)), &stderr
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	err = use(out)
+	out.Close()
+	if failed := cmd.Wait(); failed != nil && err == nil {
+		return failure(cmd, stderr.Bytes(), failed)
+	}
+	return err
+}
+
+// TreeHolds reports whether git grep finds a text, or one line of it, in a tree.
+func (r *Repo) TreeHolds(tree ID, text string) bool {
+	longest := slices.MaxFunc(strings.Split(text, "\n"), func(a, b string) int { return len(a) - len(b) })
+	// On stdin, since any user can read a command line.
+	_, err := Output(r.Plumbing("grep", "--quiet", "--fixed-strings", "--no-textconv", "--no-recurse-submodules", "-f", "-", tree.String()), []byte(longest+"\n"))
+	return err == nil
+}

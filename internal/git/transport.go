@@ -1,0 +1,194 @@
+package git
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// This file talks to remotes. It does so through Porcelain commands, so that
+// the user's credentials, proxies and URL rewrites apply.
+
+// ListRemote returns the refs that a remote has now, with tags peeled too.
+func (r *Repo) ListRemote(remote string) ([]Ref, error) {
+	cmd := r.Porcelain("ls-remote", "--", remote)
+	cmd.Env = append(cmd.Env, "GIT_FLUSH=0")
+	out, err := Output(cmd, nil)
+	var refs []Ref
+	for line := range strings.Lines(string(out)) {
+		hex, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if id, err := ParseID(hex); err == nil {
+			refs = append(refs, Ref{name, id})
+		}
+	}
+	return refs, err
+}
+
+// PushAddresses returns where a push to a remote goes. Mostly that is the remote itself.
+func (r *Repo) PushAddresses(remote string) ([]string, error) {
+	c := r.Config()
+	urls, redirected := c.All("remote."+remote+".url"), c.Get("remote."+remote+".pushurl") != ""
+	for key := range c.values {
+		redirected = redirected || strings.HasSuffix(key, ".pushinsteadof")
+	}
+	if len(urls) == 0 || len(urls) == 1 && !redirected {
+		return []string{remote}, nil
+	}
+	out, err := Output(r.Porcelain("remote", "get-url", "--push", "--all", "--", remote), nil)
+	return strings.Split(strings.TrimSpace(string(out)), "\n"), err
+}
+
+// fetchArgs keeps a fetch to the refs that it is given.
+var fetchArgs = []string{"fetch", "--no-tags", "--no-prune-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--no-auto-gc", "--no-write-commit-graph"}
+
+// Fetch brings objects and sets the refs that refspecs name, and no other. A ref whose source is gone is deleted.
+func (r *Repo) Fetch(remote string, refspecs []string) error {
+	cmd := r.Porcelain(slices.Concat(quietRefs, []string{"-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=batch"}, fetchArgs,
+		[]string{"--quiet", "--prune", "--refmap=", "--no-show-forced-updates", "--stdin", "--", remote})...)
+	_, err := Output(cmd, []byte(strings.Join(refspecs, "\n")+"\n"))
+	return err
+}
+
+var quietRefs = []string{"-c", "core.logAllRefUpdates=false", "-c", "advice.fetchShowForcedUpdates=false"}
+
+// Common asks a remote which it has of a commit and its ancestors. It stops at the first that it has.
+func (r *Repo) Common(remote string, commit ID) ([]ID, error) {
+	out, err := Output(r.Porcelain(slices.Concat(fetchArgs, []string{"--negotiate-only", "--negotiation-tip=" + commit.String(), "--", remote})...), nil)
+	if err != nil {
+		return nil, err
+	}
+	return ParseIDs(string(out))
+}
+
+// Push is one atomic push.
+type Push struct {
+	Remote  string
+	Updates []RefUpdate
+	// Leased holds the refs that may be replaced or deleted, if they are at their old values. The others only move forward.
+	Leased    map[string]bool
+	Negotiate bool
+	NoVerify  bool
+	Env       []string
+}
+
+// ErrRejected says that a remote was reached, and took nothing.
+var ErrRejected = errors.New("the remote took nothing")
+
+// Push sends objects and moves the remote's refs, all or none.
+func (r *Repo) Push(p Push) error {
+	args := []string{"push", "--atomic", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}
+	if r.Config().Bool("remote."+p.Remote+".mirror", false) {
+		args = append([]string{"-c", "remote." + p.Remote + ".mirror=false"}, args...)
+	}
+	if p.Negotiate {
+		args = append([]string{"-c", "push.negotiate=true"}, args...)
+	}
+	if p.NoVerify {
+		args = append(args, "--no-verify")
+	}
+	var refspecs []string
+	for _, u := range p.Updates {
+		if refspecs = append(refspecs, u.New.String()+":"+u.Name); p.Leased[u.Name] {
+			args = append(args, "--force-with-lease="+u.Name+":"+u.Old.String())
+		}
+	}
+	cmd := r.Porcelain(slices.Concat(args, []string{"--", p.Remote}, refspecs)...)
+	var stderr bytes.Buffer
+	cmd.Env, cmd.Stderr = append(cmd.Env, p.Env...), &stderr
+	out, err := cmd.Output()
+	if _, ran := errors.AsType[*exec.ExitError](err); !ran {
+		return err
+	}
+	var reasons []string
+	for line := range strings.Lines(string(out) + stderr.String()) {
+		if fields := strings.Split(strings.TrimSpace(line), "\t"); len(fields) == 3 && fields[0] == "!" {
+			_, name, _ := strings.Cut(fields[1], ":")
+			reasons = append(reasons, name+" "+fields[2])
+		} else if strings.HasPrefix(line, "remote: ") && len(reasons) > 0 || strings.Contains(line, "--atomic") {
+			reasons = append(reasons, strings.TrimSpace(line))
+		}
+	}
+	if len(reasons) == 0 {
+		return failure(cmd, append(out, stderr.Bytes()...), err)
+	}
+	return fmt.Errorf("%w:\n  %s", ErrRejected, strings.Join(reasons[max(0, len(reasons)-10):], "\n  "))
+}
+
+// revisions writes a range for --stdin.
+func revisions(tips, without []ID) []byte {
+	list := []byte{}
+	for _, id := range tips {
+		list = fmt.Appendf(list, "%s\n", id)
+	}
+	for _, id := range without {
+		list = fmt.Appendf(list, "^%s\n", id)
+	}
+	return list
+}
+
+// Beyond returns the commits that tips reach and without does not, newest
+// first, and the commits just below those. Ids that the repository lacks are passed over.
+func (r *Repo) Beyond(tips, without []ID) (commits, boundary []ID, err error) {
+	out, err := Output(r.buffered("rev-list", "--ignore-missing", "--boundary", "--stdin"), revisions(tips, without))
+	for line := range strings.FieldsSeq(string(out)) {
+		if id, err := ParseID(strings.TrimPrefix(line, "-")); err == nil && line[0] == '-' {
+			boundary = append(boundary, id)
+		} else if err == nil {
+			commits = append(commits, id)
+		}
+	}
+	return commits, boundary, err
+}
+
+// ObjectsBeyond is Beyond for objects of all kinds. It may list one that only an old commit of without holds.
+func (r *Repo) ObjectsBeyond(tips, without []ID) (map[ID]bool, error) {
+	out, err := Output(r.buffered("rev-list", "--ignore-missing", "--objects", "--missing=allow-any", "--no-object-names", "--stdin"), revisions(tips, without))
+	objects := map[ID]bool{}
+	for line := range strings.FieldsSeq(string(out)) {
+		if id, err := ParseID(line); err == nil {
+			objects[id] = true
+		}
+	}
+	return objects, err
+}
+
+// buffered is Plumbing for output that is read whole.
+func (r *Repo) buffered(args ...string) *exec.Cmd {
+	cmd := r.Plumbing(args...)
+	cmd.Env = append(cmd.Env, "GIT_FLUSH=0")
+	return cmd
+}
+
+// WriteBundle writes a bundle of refs that need not exist here. Whoever reads it must have the commits in needs.
+func (r *Repo) WriteBundle(w io.Writer, refs []Ref, needs []ID) error {
+	header := []byte("# v2 git bundle\n")
+	if r.Hash == SHA256 {
+		header = []byte("# v3 git bundle\n@object-format=sha256\n")
+	}
+	for _, id := range needs {
+		header = fmt.Appendf(header, "-%s \n", id)
+	}
+	var tips []ID
+	for _, ref := range refs {
+		header, tips = fmt.Appendf(header, "%s %s\n", ref.ID, ref.Name), append(tips, ref.ID)
+	}
+	if _, err := w.Write(append(header, '\n')); err != nil {
+		return err
+	}
+	cmd := r.Plumbing("pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--delta-base-offset")
+	var stderr bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(revisions(tips, needs)), w, &stderr
+	if err := cmd.Run(); err != nil {
+		return failure(cmd, stderr.Bytes(), err)
+	}
+	return nil
+}
+
+// IsBundle reports whether a file that starts with head is a bundle.
+func IsBundle(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("# v2 git bundle\n")) || bytes.HasPrefix(head, []byte("# v3 git bundle\n"))
+}
