@@ -1,0 +1,192 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/share"
+	"git-agent/internal/term"
+)
+
+func init() { register(sharing, "push", "Publish sessions, with secrets masked.", &pushCmd{}) }
+
+type pushCmd struct {
+	Remote     string   `arg:"" optional:"" help:"Where to; by default agent.remote, or else where git push goes."`
+	Sessions   []string `arg:"" optional:"" name:"sessions" help:"Which; by default the current one."`
+	All        bool     `help:"Push all your sessions."`
+	DryRun     bool     `short:"n" help:"Show what would go, and send nothing."`
+	Replace    bool     `help:"Replace the published copy of a session that was rewritten here."`
+	Force      bool     `help:"With --replace: even if that drops steps or rewrites that were never fetched."`
+	Unfiltered bool     `help:"Send files that are stored without their clean filter."`
+	NoVerify   bool     `help:"Do not run your pre-push hook."`
+}
+
+func (*pushCmd) Help() string {
+	return `Every attempt goes, with its files, in one atomic push. Secrets in prompts, messages and tool output are masked in what is published; your own copy stays exact.
+
+A secret in a name or in a file that the remote lacks, or a captured file that is ignored by now, stops that session. The others go, and the exit code is 1.`
+}
+
+func (c *pushCmd) Run(a *app) error {
+	if c.Force && !c.Replace {
+		return usage("--force goes with --replace").Hint("a push needs no force: where two clones have extended one branch, both lines are kept")
+	}
+	repo, sessions, err := a.chooseSessions(c.Sessions, c.All)
+	if err != nil {
+		return err
+	}
+	results, err := share.Push(repo, share.PushOptions{
+		Remote: c.Remote, Sessions: sessions, DryRun: c.DryRun, Replace: c.Replace, Force: c.Force, Unfiltered: c.Unfiltered, NoVerify: c.NoVerify,
+	})
+	if err != nil {
+		return err
+	}
+	return a.printPushed(results)
+}
+
+// chooseSessions returns all of the user's sessions, or those named, or the current one unless several are live.
+func (a *app) chooseSessions(names []string, all bool) (repo *dag.Repo, sessions []*dag.Session, err error) {
+	if repo, err = a.client.Repo(); err != nil {
+		return nil, nil, err
+	}
+	switch {
+	case all && len(names) > 0:
+		return nil, nil, usage("--all takes no names").Hint("leave out one or the other")
+	case all:
+		sessions, err = repo.AllSessions()
+		if sessions = slices.DeleteFunc(sessions, func(s *dag.Session) bool { return !s.IsMine(a.User) }); len(sessions) == 0 && err == nil {
+			err = dag.ErrNothingRecorded
+		}
+		return repo, sessions, err
+	case len(names) == 0 && a.Session == "":
+		if live, err := repo.LiveSessions(); err != nil {
+			return nil, nil, err
+		} else if live = slices.DeleteFunc(live, func(s *dag.Session) bool { return a.User != "" && s.User != a.User }); len(live) > 1 {
+			return nil, nil, dag.SeveralLive(live)
+		}
+	}
+	if len(names) == 0 {
+		names = []string{a.Session}
+	}
+	for _, name := range names {
+		s, err := repo.Session(dag.Selector{User: a.User, Session: name})
+		if err != nil {
+			return nil, nil, err
+		}
+		sessions = append(sessions, s)
+	}
+	return repo, sessions, nil
+}
+
+// printPushed reports on a push. What went is the result; what was stopped goes to stderr, and the exit code is 1.
+func (a *app) printPushed(results []*share.Pushed) (err error) {
+	for _, r := range results {
+		stopped := r.Status == share.Stopped || r.Status == share.Held
+		if stopped {
+			err = exitStatus(exitNo)
+		}
+		if a.JSON {
+			if err := a.printJSON(r); err != nil {
+				return err
+			}
+			continue
+		}
+		if !stopped {
+			a.out.Line("%s", describePush(r))
+		}
+		for _, f := range r.Files {
+			a.out.Line("  new     %s  (%s, %s%s)", dag.QuotePath(f.Path), term.Count(f.Versions, "version"), byteSize(f.Bytes),
+				map[bool]string{true: ", committed but not pushed"}[f.Unpushed])
+		}
+		if !stopped || len(r.Files) > 0 {
+			for _, line := range describeFindings(r.Masked) {
+				a.out.Line("  masked  %s", line)
+			}
+		}
+		if a.out.Flush(); stopped {
+			printStops(r)
+		}
+	}
+	return err
+}
+
+func describePush(r *share.Pushed) string {
+	name, remote := term.Line(r.Selector.String()), term.Line(r.Remote)
+	if r.Status == share.UpToDate {
+		return fmt.Sprintf("%s is up to date on %s", name, remote)
+	}
+	verb := map[string]string{share.Sent: "Pushed %s to %s", share.Ready: "Would push %s to %s", share.Replaced: "Replaced %s on %s"}[r.Status]
+	text := fmt.Sprintf(verb+": %s, %s", name, remote, term.Count(r.Nodes, "node"), byteSize(r.Bytes))
+	if r.HostCommits > 0 {
+		text += ", and up to " + term.Count(r.HostCommits, "commit") + " of the history that it starts from"
+	}
+	return text + describeForks(r.Forks, "yours")
+}
+
+func describeForks(forks []share.Fork, whose string) (text string) {
+	for _, f := range forks {
+		text += fmt.Sprintf("\n  two clones extended %s; %s is kept as %s", term.Line(f.Branch), whose, term.Line(f.KeptAs))
+	}
+	return text
+}
+
+const listedFindings = 20
+
+func describeFindings(findings []share.Finding) (lines []string) {
+	seen := map[share.Finding]bool{}
+	for _, f := range findings {
+		same := share.Finding{Problem: f.Problem, Path: f.Path, Fingerprint: f.Fingerprint}
+		if seen[same] {
+			continue
+		}
+		seen[same] = true
+		line, details := term.Line(f.Problem), []string{}
+		if f.Line > 0 {
+			line = fmt.Sprintf("%s:%d: %s", dag.QuotePath(f.Path), f.Line, line)
+		} else if f.Path != "" {
+			line = dag.QuotePath(f.Path) + ": " + line
+		}
+		if f.Node != "" {
+			details = append(details, "node "+f.Node.Short())
+		}
+		if f.Fingerprint != "" {
+			details = append(details, "fingerprint "+f.Fingerprint)
+		}
+		if len(details) > 0 {
+			line += "  (" + strings.Join(details, ", ") + ")"
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) > listedFindings {
+		lines = append(lines[:listedFindings], fmt.Sprintf("and %d more; --json lists all", len(lines)-listedFindings))
+	}
+	return lines
+}
+
+func printStops(r *share.Pushed) {
+	label := "error: %s was not sent to %s:\n  %s"
+	if r.Status == share.Held {
+		label = "%s is held back from %s:\n  %s"
+	}
+	warn(label, term.Line(r.Selector.String()), term.Line(r.Remote), strings.Join(describeFindings(r.Stops), "\n  "))
+	var hints []string
+	for _, f := range r.Stops {
+		if len(hints) < 3 && !slices.Contains(hints, f.Hint) {
+			hints = append(hints, f.Hint)
+			hint("%s", f.Hint)
+		}
+	}
+}
+
+// warn writes a line of safe text to stderr.
+func warn(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+
+func byteSize(n int64) string {
+	if text := term.Number(n); n >= 1000 {
+		return text[:len(text)-1] + " " + text[len(text)-1:] + "B"
+	}
+	return term.Count(n, "byte")
+}

@@ -1,0 +1,186 @@
+package share
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/internal/fsutil"
+	"git-agent/internal/git"
+	"git-agent/internal/links"
+	"git-agent/refs"
+)
+
+// This file is the pre-push hook: sessions go along with the commits that they made.
+
+// Outgoing is one ref of the user's own push.
+type Outgoing struct {
+	Ref      string
+	New, Old git.ID // none for a ref that is deleted, or created
+}
+
+// ParseOutgoing reads what git gives a pre-push hook.
+func ParseOutgoing(input string) (outgoing []Outgoing) {
+	id := func(text string) git.ID {
+		id, _ := git.ParseID(text)
+		if strings.Trim(text, "0") == "" {
+			return ""
+		}
+		return id
+	}
+	for line := range strings.Lines(input) {
+		// The source is what the user typed, and may hold spaces.
+		if f := strings.Fields(line); len(f) >= 4 {
+			outgoing = append(outgoing, Outgoing{strings.Join(f[:len(f)-3], " "), id(f[len(f)-3]), id(f[len(f)-1])})
+		}
+	}
+	return outgoing
+}
+
+// CheckOutgoing refuses a push of our own refs, which would go around the masking and the checks.
+func CheckOutgoing(g *git.Repo, outgoing []Outgoing) error {
+	for _, o := range outgoing {
+		private := slices.ContainsFunc([]string{refs.NotesPrefix, refs.PinPrefix, refs.AtticPrefix, refs.TrackingPrefix, refs.SharedPrefix},
+			func(prefix string) bool { return strings.HasPrefix(o.Ref, prefix) })
+		if !private && o.New != "" && strings.HasPrefix(o.Ref, refs.BranchPrefix) {
+			if commit, err := g.Commit(o.New); err == nil {
+				_, private = refs.ReadMark(commit)
+			}
+		}
+		if private && o.New != "" {
+			return fault.New(fault.Refused, "this push holds %s, which is agent history that has not been checked for secrets", o.Ref).
+				Hint("push your own refs by name, and sessions with 'git agent push'").Hint("to send it as it is: git push --no-verify")
+		}
+	}
+	return nil
+}
+
+// alongside is what the user's own push changes.
+type alongside struct {
+	tips  []git.ID
+	paths map[git.Path]bool
+}
+
+// PushAlongside pushes the user's sessions that are behind the commits of a push to remote.
+func PushAlongside(repo *dag.Repo, remote string, outgoing []Outgoing) ([]*Pushed, error) {
+	g := repo.Git()
+	var tips, old []git.ID
+	for _, o := range outgoing {
+		if o.New != "" {
+			tips = append(tips, o.New)
+		}
+		if o.Old != "" {
+			old = append(old, o.Old)
+		}
+	}
+	known, err := g.ListRefs("refs/remotes/" + remote + "/")
+	if err != nil || len(tips) == 0 {
+		return nil, err
+	}
+	for _, ref := range known {
+		old = append(old, ref.ID)
+	}
+	commits, _, err := g.Beyond(tips, old)
+	if err != nil {
+		return nil, err
+	}
+	// A commit that an agent's tool made is in a step only now.
+	const mostLinked = 200
+	if err := links.Record(repo, commits[:min(len(commits), mostLinked)]); err != nil {
+		return nil, err
+	}
+	commits = commits[:min(len(commits), links.MaxCommits)]
+	stores, err := refs.Linked(g)
+	if err != nil {
+		return nil, err
+	}
+	matched, err := links.Match(g, stores, commits)
+	if err != nil {
+		return nil, err
+	}
+	options := PushOptions{Remote: remote, NoVerify: true, alongside: &alongside{tips, map[git.Path]bool{}}}
+	if g.Config().Get("agent.remote") != "" {
+		options.Remote = ""
+	}
+	for _, key := range matched.Sessions() {
+		if s, err := repo.SessionByKey(key); err == nil && s != nil && s.IsMine("") {
+			options.Sessions = append(options.Sessions, s)
+		}
+	}
+	if len(options.Sessions) == 0 {
+		return nil, nil
+	}
+	for _, id := range commits {
+		changes, err := links.Changes(g, id)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range changes {
+			options.alongside.paths[c.Path] = true
+		}
+	}
+	return Push(repo, options)
+}
+
+// holdBack keeps a session here if it would publish files that the user's commits do not. Drafts of the files that they change may go.
+func (p *pusher) holdBack(s *plan, histories []*history, isNew map[git.ID]bool) error {
+	if bytes.Contains(p.approvals(), p.approval(s.key)) {
+		return nil
+	}
+	for _, h := range histories {
+		for _, v := range h.versions {
+			if p.alongside.paths[h.path] || !isNew[v.blob] {
+				continue
+			}
+			committed := false
+			for _, tip := range p.alongside.tips {
+				infos, err := p.git.Lookup(tip.String() + "^{tree}")
+				if err != nil {
+					return err
+				}
+				item, err := git.Find(p.git, infos[0].ID, string(h.path))
+				if err != nil {
+					return err
+				}
+				committed = committed || item.ID == v.blob
+			}
+			if !committed {
+				s.Status = Held
+				s.stop(Finding{Problem: "not in the pushed commits", Node: v.node, Path: h.path,
+					Hint: fmt.Sprintf("look with 'git agent push --dry-run', then approve it once: git agent push %s %s", p.remote, shellWord(git.Path(s.Selector.String())))})
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// Approvals are a private file. Without it, the hook holds back again.
+const approvalsName = "approved"
+
+func (p *pusher) approvals() []byte {
+	data, _ := os.ReadFile(p.git.SharedPath(approvalsName))
+	return data
+}
+
+func (p *pusher) approval(key refs.Key) []byte {
+	return fmt.Appendf(nil, "%s %s\n", git.AddressKey(p.url()), key)
+}
+
+func (p *pusher) approve(plans []*plan) {
+	file, err := fsutil.Create(p.git.SharedPath(approvalsName), os.O_WRONLY|os.O_APPEND, 0o666)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	approved := p.approvals()
+	for _, s := range plans {
+		if line := p.approval(s.key); !bytes.Contains(approved, line) {
+			_, _ = file.Write(line)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package share
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/refs"
+)
+
+// Export is a push to a bundle, with the same masking and the same stops. The
+// host history stays out: the reader must have the commits that the sessions start from.
+// open is called only if there is something to write.
+func Export(repo *dag.Repo, sessions []*dag.Session, open func() (io.Writer, error)) (results []*Pushed, err error) {
+	r := &remote{repo: repo, git: repo.Git(), name: "the bundle", layout: refs.DefaultLayout}
+	p := &pusher{remote: r, PushOptions: PushOptions{Sessions: sessions}, host: newHost(r, nil)}
+	if p.detector, err = newDetector(r.git, sessions); err != nil {
+		return nil, err
+	}
+	p.host.offline = true
+	plans, err := p.prepare(nil)
+	defer p.batch.Close()
+	if err != nil {
+		return nil, err
+	}
+	var listed []git.Ref
+	for _, s := range plans {
+		if results = append(results, s.Pushed); s.Status == Sent {
+			for _, u := range r.layout.Moves(s.key, refs.Published{}, s.to) {
+				listed = append(listed, git.Ref{Name: u.Name, ID: u.New})
+			}
+		}
+	}
+	if err := p.batch.Flush(); err != nil || len(listed) == 0 {
+		return results, err
+	}
+	w, err := open()
+	if err != nil {
+		return nil, err
+	}
+	return results, r.git.WriteBundle(w, listed, slices.Sorted(maps.Keys(p.host.bases)))
+}
+
+// Import is a fetch from a bundle.
+func Import(repo *dag.Repo, path string) ([]*Fetched, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	r := &remote{repo: repo, git: repo.Git(), name: filepath.Base(path), address: path, layout: refs.DefaultLayout, tracking: refs.Tracking("bundle-" + git.AddressKey(path))}
+	results, err := r.fetch(FetchOptions{})
+	if err != nil && strings.Contains(err.Error(), "prerequisite") {
+		err = fault.New(fault.NotFound, "%w", err).Hint("the sessions start from those commits: get them with 'git fetch', and import again")
+	} else if err != nil {
+		err = fault.New(fault.Invalid, "%w", err).Hint("check the file with 'git bundle verify'")
+	}
+	return results, errors.Join(err, commitRefs(r.git, func() (updates []git.RefUpdate, err error) {
+		listed, err := r.git.ListRefs(string(r.tracking))
+		for _, ref := range listed {
+			updates = append(updates, git.RefUpdate{Name: ref.Name, Old: ref.ID})
+		}
+		return updates, err
+	}))
+}

@@ -1,0 +1,65 @@
+package share
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"git-agent/dag"
+	"git-agent/internal/git"
+)
+
+// mostFolders bounds the search for .env files, so that a push costs the same in a huge tree.
+const mostFolders = 300
+
+// envFiles finds the worktree's .env files: those that the sessions' last
+// captures skipped, and those in the folders nearest to the top. Ignored folders are not entered.
+func envFiles(g *git.Repo, sessions []*dag.Session) (files []string, err error) {
+	for _, s := range sessions {
+		skipped, _ := s.Last().Skipped() // damaged notes show when they are published
+		for _, skip := range skipped {
+			if isEnvFile(skip.Path.Name()) && filepath.IsLocal(string(skip.Path)) {
+				files = append(files, string(skip.Path))
+			}
+		}
+	}
+	for folders, opened := []git.Path{"."}, 0; len(folders) > 0; {
+		var below []git.Path
+		for _, folder := range folders {
+			for _, entry := range readFolder(filepath.Join(g.Root, string(folder))) {
+				if name := entry.Name(); entry.IsDir() && name != ".git" && name != "node_modules" {
+					below = append(below, git.Path(path.Join(string(folder), name)))
+				} else if !entry.IsDir() && isEnvFile(name) {
+					files = append(files, path.Join(string(folder), name))
+				}
+			}
+		}
+		if opened += len(folders); opened >= mostFolders || len(below) == 0 {
+			break
+		}
+		ignored, err := g.Ignored(below)
+		if err != nil {
+			return nil, err
+		}
+		folders = nil
+		for i, folder := range below {
+			if !ignored[i] && opened+len(folders) < mostFolders {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
+}
+
+func readFolder(path string) []fs.DirEntry {
+	folder, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	entries, _ := folder.ReadDir(-1)
+	return entries
+}

@@ -1,0 +1,360 @@
+package share
+
+import (
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"git-agent/dag"
+	"git-agent/internal/crashpoint"
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/internal/links"
+	"git-agent/internal/secrets"
+	"git-agent/refs"
+)
+
+// PushOptions describes a push.
+type PushOptions struct {
+	// Remote is a name or a URL. By default it is agent.remote, or the one that git push would use.
+	Remote   string
+	Sessions []*dag.Session
+	DryRun   bool
+	// Replace lets a session that was rewritten here take the place of its
+	// published copy. With Force it does so even if that has steps which were never fetched.
+	Replace, Force bool
+	// OnlyReplace leaves out the sessions that have no such copy.
+	OnlyReplace bool
+	// Unfiltered lets files go that are stored without their clean filter.
+	Unfiltered bool
+	NoVerify   bool
+
+	// alongside is the user's own commits whose push brought this one about.
+	alongside *alongside
+}
+
+// Pushed is what became of one session.
+type Pushed struct {
+	dag.Selector
+	Remote string `json:"remote"`
+	Status string `json:"status"`
+	// Nodes, Files and Bytes count what the remote lacked. Files is filled in by a dry run. Bytes is before compression.
+	Nodes int    `json:"nodes"`
+	Files []File `json:"files,omitempty"`
+	Bytes int64  `json:"bytes"`
+	// HostCommits is how many of the user's own commits go along, to a remote that may have them.
+	HostCommits int       `json:"host_commits,omitempty"`
+	Forks       []Fork    `json:"forks,omitempty"`
+	Masked      []Finding `json:"masked,omitempty"`
+	Stops       []Finding `json:"stops,omitempty"`
+}
+
+// The statuses of a session after a push or a fetch.
+const (
+	UpToDate = "up to date"
+	Sent     = "pushed"
+	Ready    = "would push"
+	Received = "fetched"
+	Replaced = "replaced"
+	Stopped  = "stopped"
+	Held     = "held"
+)
+
+// Finding is something that is masked, or that stops a push. It never holds the secret.
+type Finding struct {
+	Problem     string   `json:"problem"`
+	Node        git.ID   `json:"node,omitempty"`
+	Path        git.Path `json:"path,omitempty"`
+	Line        int      `json:"line,omitempty"`
+	Fingerprint string   `json:"fingerprint,omitempty"`
+	Hint        string   `json:"hint,omitempty"`
+
+	blob git.ID // if set, the finding is void where the remote has this
+}
+
+// PushingVariable is set for the hooks of a push of ours.
+const PushingVariable = "GIT_AGENT_PUSHING"
+
+// mostPushes bounds the attempts. One is lost only to another clone's success.
+const mostPushes = 50
+
+// Push publishes sessions in one atomic push. One that is stopped stays behind, and the others go.
+func Push(repo *dag.Repo, options PushOptions) ([]*Pushed, error) {
+	r, err := openRemote(repo, options.Remote, true)
+	if err != nil {
+		return nil, err
+	}
+	p := &pusher{remote: r, PushOptions: options}
+	rulesRead := make(chan error, 1)
+	go func() {
+		var err error
+		p.detector, err = newDetector(r.git, options.Sessions)
+		rulesRead <- err
+	}()
+	listed, err := r.list()
+	if err := errors.Join(err, <-rulesRead); err != nil {
+		return nil, err
+	}
+	for tries, patience := 1, 3; ; tries++ {
+		results, err := p.attempt(listed)
+		if err == nil || tries == mostPushes {
+			return results, err
+		}
+		// Another clone may have been quicker, or may hold the remote's locks this moment.
+		time.Sleep(rand.N(time.Duration(min(tries, 10)) * 20 * time.Millisecond))
+		before, listErr := listed, error(nil)
+		if listed, listErr = r.list(); listErr != nil {
+			return nil, err
+		}
+		if !p.sessionsDiffer(before, listed) {
+			if patience--; patience == 0 || !errors.Is(err, git.ErrRejected) || strings.Contains(err.Error(), "declined") {
+				return nil, p.explain(err)
+			}
+		}
+	}
+}
+
+type pusher struct {
+	*remote
+	PushOptions
+	detector *secrets.Detector
+
+	// These are of one attempt.
+	batch *git.Batch
+	host  *host
+}
+
+func (p *pusher) sessionsDiffer(before, after []git.Ref) bool {
+	a, b := p.layout.Sessions(before), p.layout.Sessions(after)
+	return slices.ContainsFunc(p.Sessions, func(s *dag.Session) bool {
+		key := s.Refs().Key
+		return len(p.layout.Moves(key, a[key], b[key])) > 0
+	})
+}
+
+func (p *pusher) explain(err error) error {
+	if !errors.Is(err, git.ErrRejected) {
+		return err
+	}
+	e := fault.New(fault.Refused, "nothing was published on %s: %w", p.remote, err)
+	if p.layout == refs.DefaultLayout {
+		e = e.Hint("%s", prefixHint)
+	}
+	return e.Hint("or send a file: git agent export -o session.bundle")
+}
+
+// plan is one session's part in a push.
+type plan struct {
+	*Pushed
+	session  *dag.Session
+	key      refs.Key
+	from, to refs.Published
+	// kept is what stays of from: all, or nothing if the session is replaced.
+	kept     refs.Published
+	replaces bool
+	nodes    []dag.Commit // those that kept lacks
+
+	// These two are gathered from the nodes' notes: the names that are not masked, and the nodes with filtered files.
+	names    []string
+	filtered map[git.ID]bool
+}
+
+func (s *plan) stop(f Finding) { s.Stops = append(s.Stops, f) }
+
+func (p *pusher) attempt(listed []git.Ref) (results []*Pushed, err error) {
+	published := p.layout.Sessions(listed)
+	if err := p.catchUp(published); err != nil {
+		return nil, err
+	}
+	p.host = newHost(p.remote, listed)
+	plans, err := p.prepare(published)
+	defer p.batch.Close()
+	if err != nil {
+		return nil, err
+	}
+	push := git.Push{Remote: p.name, Leased: map[string]bool{}, Negotiate: p.host.negotiate, NoVerify: p.NoVerify, Env: []string{PushingVariable + "=1"}}
+	var going []*plan
+	for _, s := range plans {
+		if results = append(results, s.Pushed); s.Status == Stopped || s.Status == Held {
+			continue
+		}
+		for _, u := range p.layout.Moves(s.key, s.from, s.to) {
+			push.Updates, push.Leased[u.Name] = append(push.Updates, u), s.replaces
+		}
+		going = append(going, s)
+	}
+	if p.DryRun {
+		return results, nil
+	}
+	if len(push.Updates) > 0 {
+		if err := errors.Join(p.batch.Flush(), p.batch.Sync()); err != nil {
+			return nil, err
+		}
+		crashpoint.Pass("push prepared")
+		if err := p.git.Push(push); err != nil {
+			return nil, err
+		}
+		crashpoint.Pass("pushed")
+		_ = p.track(going) // the next push or fetch makes up for it
+	}
+	if p.alongside == nil {
+		p.approve(going)
+	}
+	return results, nil
+}
+
+// catchUp fetches the published copies that have moved on, into the tracking refs alone.
+func (p *pusher) catchUp(published map[refs.Key]refs.Published) error {
+	var stale []refs.Key
+	for _, s := range p.Sessions {
+		key := s.Refs().Key
+		ids := append(tipsOf(published[key].Branches), published[key].Notes, published[key].Links)
+		infos, err := p.git.Infos(slices.DeleteFunc(ids, func(id git.ID) bool { return id == "" }))
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(infos, func(info git.Info) bool { return info.ID == "" }) {
+			stale = append(stale, key)
+		}
+	}
+	if len(stale) == 0 {
+		return nil
+	}
+	return p.download(p.refspecsOf(stale, published))
+}
+
+// prepare decides what each session sends, and adds its masked notes to a new batch.
+func (p *pusher) prepare(published map[refs.Key]refs.Published) (plans []*plan, err error) {
+	p.batch = p.git.NewBatch()
+	if p.DryRun {
+		p.batch = p.git.NewScratch()
+	}
+	for _, session := range p.Sessions {
+		key := session.Refs().Key
+		if slices.ContainsFunc(plans, func(s *plan) bool { return s.key == key }) {
+			continue
+		}
+		s := &plan{Pushed: &Pushed{Selector: session.ID(), Remote: p.remote.String()}, session: session, key: key, from: published[key], filtered: map[git.ID]bool{}}
+		if err := p.prepareOne(s); fault.Is(err, fault.Invalid) {
+			s.stop(Finding{Problem: err.Error(), Hint: "'git agent fsck' checks the copy here"})
+		} else if err != nil {
+			return nil, err
+		}
+		switch {
+		case p.OnlyReplace && !s.replaces && len(s.Stops) == 0:
+			continue
+		case len(s.Stops) > 0 && s.Status != Held:
+			s.Status = Stopped
+		case s.Status != "":
+		case len(p.layout.Moves(key, s.from, s.to)) == 0:
+			s.Status = UpToDate
+		case p.DryRun:
+			s.Status = Ready
+		case s.replaces:
+			s.Status = Replaced
+		default:
+			s.Status = Sent
+		}
+		plans = append(plans, s)
+	}
+	return plans, nil
+}
+
+func (p *pusher) prepareOne(s *plan) (err error) {
+	if err := p.compareEpochs(s); err != nil || len(s.Stops) > 0 || p.OnlyReplace && !s.replaces {
+		return err
+	}
+	if s.kept = s.from; s.replaces {
+		s.kept = refs.Published{Links: s.from.Links}
+	}
+	moved, forks := unite(p.repo, s.kept.Branches, s.session.Refs().Branches)
+	s.to, s.Forks = refs.Published{Branches: refs.Branches{}, Notes: s.kept.Notes}, forks
+	maps.Copy(s.to.Branches, s.kept.Branches)
+	maps.Copy(s.to.Branches, moved)
+
+	mine, err := p.git.ReadRefs(s.key.Links())
+	if err != nil {
+		return err
+	}
+	if s.to.Links, err = links.Unite(p.git, p.batch, s.kept.Links, mine[0]); err != nil || len(moved) == 0 && s.kept.Notes != "" {
+		return err
+	}
+	until := tipsOf(s.kept.Branches)
+	if s.kept.Notes == "" { // plain git has pushed the nodes alone
+		until = nil
+	}
+	if s.nodes, err = p.repo.Commits(s.key, s.session.Tips(), until); err != nil {
+		return err
+	}
+	s.Nodes = len(s.nodes)
+	// The notes come first: a secret that they show is then known in files too.
+	if err := p.publishNotes(s); err != nil {
+		return err
+	}
+	p.reviewNames(s, moved)
+	return p.reviewFiles(s)
+}
+
+// compareEpochs stops a push that would undo a rewrite, on either side.
+func (p *pusher) compareEpochs(s *plan) error {
+	if len(s.from.Branches) == 0 || s.from.Notes == "" {
+		return nil
+	}
+	theirs, err := p.repo.SessionAt(refs.Tips{Key: s.key, Branches: s.from.Branches, Notes: s.from.Notes})
+	if err != nil {
+		return err
+	}
+	switch here, there := s.session.Last().Carried, theirs.Last().Carried; {
+	case here.Follows(there) && there.Follows(here):
+	case !here.Follows(there) && !p.Force:
+		s.stop(Finding{Problem: "the published copy was rewritten, and this one may hold what was erased", Hint: "take the new copy with 'git agent fetch'"})
+	case !p.Replace:
+		s.stop(Finding{Problem: "the session was rewritten here since it was published", Hint: "replace the published copy with 'git agent push --replace'"})
+	default:
+		if s.replaces = true; !p.Force {
+			return p.checkLease(s, theirs)
+		}
+	}
+	return nil
+}
+
+// checkLease stops a replacement that would drop steps which were never here.
+func (p *pusher) checkLease(s *plan, theirs *dag.Session) error {
+	var foreign []string
+	for n, err := range theirs.Log() {
+		if err != nil {
+			return err
+		} else if !p.repo.RecordedHere(n) {
+			foreign = append(foreign, n.Event)
+		}
+	}
+	known, err := s.session.Locate(foreign)
+	if err == nil && slices.ContainsFunc(foreign, func(event string) bool { return known[event] == "" }) {
+		s.stop(Finding{Problem: "the published copy has steps from another clone that this one lacks",
+			Hint: "redact in a clone that has them, or drop them with 'git agent push --replace --force'"})
+	}
+	return err
+}
+
+// track notes what the remote has now.
+func (p *pusher) track(plans []*plan) error {
+	keys := make([]refs.Key, len(plans))
+	for i, s := range plans {
+		keys[i] = s.key
+	}
+	return commitRefs(p.git, func() (updates []git.RefUpdate, err error) {
+		tracked, err := p.tracked(keys...)
+		for i := 0; i < len(plans) && err == nil; i++ {
+			s := plans[i]
+			var shared []git.ID
+			if shared, err = p.git.ReadRefs(s.key.Shared()); err == nil {
+				updates = append(updates, git.RefUpdate{Name: s.key.Shared(), Old: shared[0], New: s.to.Notes})
+				updates = append(updates, p.tracking.Moves(s.key, tracked[s.key], s.to)...)
+			}
+		}
+		return updates, err
+	})
+}

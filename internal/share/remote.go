@@ -1,0 +1,191 @@
+// Package share pushes sessions to a remote and fetches them from one.
+//
+// What is published is the nodes as they are, and a separate chain of notes with
+// secrets masked. What cannot be masked stops the push. docs/sharing.md is the manual.
+package share
+
+import (
+	"cmp"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/internal/fsutil"
+	"git-agent/internal/git"
+	"git-agent/refs"
+)
+
+// remote is where sessions are published.
+type remote struct {
+	repo *dag.Repo
+	git  *git.Repo
+	// name is a configured remote or a URL, and address is how it is read.
+	name, address    string
+	layout, tracking refs.Layout
+}
+
+// openRemote chooses the remote: the one named, or agent.remote, or the one that git would use.
+func openRemote(repo *dag.Repo, name string, forPush bool) (*remote, error) {
+	g := repo.Git()
+	config := g.Config()
+	if name = cmp.Or(name, config.Get("agent.remote"), usualRemote(g, forPush)); name == "" {
+		return nil, fault.New(fault.NotFound, "there is no remote to share sessions with").
+			Hint("name one, or set it for good with 'git config agent.remote <remote>'")
+	}
+	r := &remote{repo: repo, git: g, name: name, address: name, tracking: refs.Tracking(name)}
+	if !slices.Contains(config.Remotes(), name) {
+		r.tracking = refs.Tracking("url-" + git.AddressKey(name))
+	}
+	prefix := cmp.Or(config.Get("remote."+name+".agentrefprefix"), config.Get("agent.refprefix"), string(refs.DefaultLayout))
+	if r.layout = refs.Layout(strings.TrimSuffix(prefix, "/") + "/"); r.layout != refs.DefaultLayout {
+		if _, err := g.Run("check-ref-format", r.layout.Notes("x")); err != nil || !strings.HasPrefix(prefix, "refs/") {
+			return nil, fault.New(fault.Invalid, "%q cannot be the prefix of refs", prefix).Hint("%s", prefixHint)
+		}
+	}
+	if !forPush {
+		return r, nil
+	}
+	addresses, err := g.PushAddresses(name)
+	if err != nil {
+		return nil, err
+	} else if len(addresses) > 1 {
+		return nil, fault.New(fault.Refused, "a push to %s goes to %d addresses, and each must be checked by itself", name, len(addresses)).
+			Hint("add a remote for each, or name one by its URL")
+	}
+	r.address = addresses[0]
+	return r, nil
+}
+
+const prefixHint = "for a host that takes only branches: git config agent.refPrefix refs/heads/agent-history"
+
+func usualRemote(g *git.Repo, forPush bool) string {
+	config := g.Config()
+	remotes := config.Remotes()
+	if len(remotes) == 1 {
+		return remotes[0]
+	}
+	head, _ := g.Head() // with no branch, the rest decides
+	choices := []string{config.Get("branch." + head.Branch + ".remote"), "origin"}
+	if forPush {
+		choices = append([]string{config.Get("branch." + head.Branch + ".pushremote"), config.Get("remote.pushdefault")}, choices...)
+	}
+	for _, name := range choices {
+		if slices.Contains(remotes, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// String names the remote without the password that a URL may hold.
+func (r *remote) String() string {
+	if scheme, rest, ok := strings.Cut(r.name, "://"); ok {
+		return scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:]
+	}
+	return r.name
+}
+
+func (r *remote) url() string {
+	return cmp.Or(append(slices.Clone(r.git.Config().All("remote."+r.address+".url")), r.address)...)
+}
+
+func (r *remote) unreachable(err error) error {
+	return fault.New(fault.Failed, "cannot read from %s: %w", r, err).Hint("check the remote with 'git ls-remote %s'", r)
+}
+
+func (r *remote) list() ([]git.Ref, error) {
+	listed, err := r.git.ListRemote(r.address)
+	if err != nil {
+		return nil, r.unreachable(err)
+	}
+	return listed, nil
+}
+
+// tracked returns the given sessions, or all, as the tracking refs have them.
+func (r *remote) tracked(keys ...refs.Key) (map[refs.Key]refs.Published, error) {
+	patterns := []string{string(r.tracking)}
+	if len(keys) == 1 {
+		patterns = []string{r.tracking.Branch(keys[0], ""), r.tracking.Notes(keys[0]), r.tracking.Links(keys[0])}
+	}
+	listed, err := r.git.ListRefs(patterns...)
+	return r.tracking.Sessions(listed), err
+}
+
+func (r *remote) refspec(of func(refs.Layout) string) string {
+	return "+" + of(r.layout) + ":" + of(r.tracking)
+}
+
+// refspecsOf returns what fetches some of the sessions that the remote has listed.
+func (r *remote) refspecsOf(keys []refs.Key, listed map[refs.Key]refs.Published) (refspecs []string) {
+	for _, key := range keys {
+		refspecs = append(refspecs, r.refspec(func(l refs.Layout) string { return l.Branch(key, "*") }))
+		if listed[key].Notes != "" {
+			refspecs = append(refspecs, r.refspec(func(l refs.Layout) string { return l.Notes(key) }))
+		}
+		if listed[key].Links != "" {
+			refspecs = append(refspecs, r.refspec(func(l refs.Layout) string { return l.Links(key) }))
+		}
+	}
+	return refspecs
+}
+
+// download updates the tracking refs.
+func (r *remote) download(refspecs []string) error {
+	turn, err := fsutil.Lock(r.git.SharedPath("fetch.lock"))
+	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	if err = r.git.Fetch(r.address, refspecs); err != nil && r.clearLeftovers() {
+		err = r.git.Fetch(r.address, refspecs)
+	}
+	if err != nil {
+		return r.unreachable(err)
+	}
+	return nil
+}
+
+// clearLeftovers removes what a killed fetch or a power loss has left among the tracking refs.
+func (r *remote) clearLeftovers() (cleared bool) {
+	_ = filepath.Walk(r.git.RefFile(string(r.tracking)), func(path string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() && (strings.HasSuffix(path, ".lock") || info.Size() == 0) {
+			time.Sleep(min(time.Second, time.Second-time.Since(info.ModTime()))) // a live writer is done by then
+			if now, err := os.Lstat(path); err == nil && os.SameFile(info, now) && now.ModTime().Equal(info.ModTime()) {
+				_ = os.Remove(path)
+			}
+			cleared = true
+		}
+		return nil
+	})
+	return cleared
+}
+
+// commitRefs moves our own refs in one transaction. The updates are made under the lock.
+func commitRefs(g *git.Repo, updates func() ([]git.RefUpdate, error)) error {
+	lock, err := refs.Acquire(g)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	moves, err := updates()
+	if err != nil || len(moves) == 0 {
+		return err
+	}
+	return lock.Commit(moves, nil)
+}
+
+func tipsOf(branches refs.Branches) []git.ID { return slices.Sorted(maps.Values(branches)) }
+
+func addCommit(g *git.Repo, batch *git.Batch, tree, parent git.ID, message string) git.ID {
+	commit := &git.Commit{Tree: tree, Author: g.Config().Identity(), Time: time.Now(), Message: message}
+	if parent != "" {
+		commit.Parents = []git.ID{parent}
+	}
+	return batch.AddCommit(commit, "notes")
+}

@@ -1,0 +1,105 @@
+package share
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/internal/secrets"
+)
+
+const (
+	largestFile = 1 << 30
+	// margin is how much is read on both sides of a change: enough for a private key's first line.
+	margin = 4096
+)
+
+// findSecrets scans each version of a file where it differs from the one before. It fills in their sizes.
+func (p *pusher) findSecrets(_ *plan, histories []*history) (findings []Finding, err error) {
+	type read struct {
+		*history
+		version *version // nil for the one that the remote has
+	}
+	var reads []read
+	var blobs []git.ID
+	for _, h := range histories {
+		if h.before != "" {
+			reads, blobs = append(reads, read{h, nil}), append(blobs, h.before)
+		} else if found := p.detector.Find(string(h.path)); len(found) > 0 {
+			mark := secrets.Fingerprint(string(h.path[found[0].Start:found[0].End]))
+			findings = append(findings, Finding{Problem: found[0].Rule + " in the name of a file", Node: h.versions[0].node, Path: h.path, Fingerprint: mark,
+				Hint: "erase it with 'git agent redact'\n" + fmt.Sprintf(allowHint, mark)})
+		}
+		for i := range h.versions {
+			reads, blobs = append(reads, read{h, &h.versions[i]}), append(blobs, h.versions[i].blob)
+		}
+	}
+	var previous, current []byte
+	err = p.git.Stream(git.KindBlob, blobs, func(i int, size int64, content io.Reader) error {
+		r := reads[i]
+		if size > largestFile {
+			return fault.New(fault.Invalid, "%s has %d bytes, past the limit of %d", r.path, size, largestFile)
+		}
+		if previous, current = current, slices.Grow(previous[:0], int(size))[:size]; i == 0 || reads[i-1].history != r.history {
+			previous = previous[:0]
+		}
+		if _, err := io.ReadFull(content, current); err != nil {
+			return err
+		}
+		if bytes.HasPrefix(current, []byte("\xff\xfe")) || bytes.HasPrefix(current, []byte("\xfe\xff")) {
+			current = slices.DeleteFunc(current, func(c byte) bool { return c == 0 }) // UTF-16, of which ASCII matters
+		}
+		if r.version != nil {
+			r.version.size = size
+			findings = append(findings, p.scanChange(r.path, *r.version, previous, current)...)
+		}
+		return nil
+	})
+	return findings, err
+}
+
+func (p *pusher) scanChange(path git.Path, v version, previous, current []byte) (findings []Finding) {
+	start, end := changed(previous, current)
+	// Whole lines, so that no token is cut.
+	start = bytes.LastIndexByte(current[:max(0, start-margin)], '\n') + 1
+	end = min(len(current), end+margin)
+	if more := bytes.IndexByte(current[end:], '\n'); more >= 0 {
+		end += more
+	} else {
+		end = len(current)
+	}
+	text, seen := string(current[start:end]), map[string]bool{}
+	line, counted := 1+bytes.Count(current[:start], []byte("\n")), 0
+	for _, m := range p.detector.Find(text) {
+		const most = 100
+		secret := text[m.Start:m.End]
+		if seen[secret] || len(findings) == most {
+			continue
+		}
+		if seen[secret] = true; !bytes.Contains(previous, []byte(secret)) {
+			line, counted = line+strings.Count(text[counted:m.Start], "\n"), m.Start
+			mark := secrets.Fingerprint(secret)
+			findings = append(findings, Finding{Problem: m.Rule, Node: v.node, Path: path, Line: line, Fingerprint: mark, blob: v.blob,
+				Hint: "erase the text with 'git agent redact', or " + eraseHint(git.Path(p.maskName(string(path)))) + "\n" + fmt.Sprintf(allowHint, mark)})
+		}
+	}
+	return findings
+}
+
+// changed returns a part of current outside which it is as previous is.
+func changed(previous, current []byte) (start, end int) {
+	const block = 256
+	shorter := min(len(previous), len(current))
+	for start+block <= shorter && bytes.Equal(previous[start:start+block], current[start:start+block]) {
+		start += block
+	}
+	same := 0
+	for start+same+block <= shorter && bytes.Equal(previous[len(previous)-same-block:][:block], current[len(current)-same-block:][:block]) {
+		same += block
+	}
+	return start, len(current) - same
+}
