@@ -125,10 +125,10 @@ const (
 	stayTrailer    = "Agent-Stay"
 )
 
-// StayMessage is FetchMessage for a session that was recorded here. Until the
+// StayMessage is for a fetch into a session that was recorded here, and for a rewrite. Until the
 // next node is, the session's state follows from last, and not from what was fetched.
 func StayMessage(last git.ID) string {
-	return FetchMessage + "\n" + stayTrailer + ": " + last.String() + "\n"
+	return "Update\n\n" + stayTrailer + ": " + last.String() + "\n"
 }
 
 // Stay returns the node that a StayMessage names, if the notes commit has one.

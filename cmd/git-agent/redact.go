@@ -1,0 +1,147 @@
+package main
+
+import (
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/internal/redact"
+	"git-agent/internal/share"
+	"git-agent/internal/term"
+	"git-agent/refs"
+)
+
+func init() {
+	register(sharing, "redact", "Erase a text or a file from a session's history.", &redactCmd{})
+}
+
+type redactCmd struct {
+	Text    string   `arg:"" optional:"" help:"The text to erase. With -, it is read from stdin and stays out of your shell's history."`
+	Path    []string `sep:"none" placeholder:"PATH" help:"A file or folder to erase."`
+	All     bool     `help:"Erase it from all your sessions."`
+	DryRun  bool     `short:"n" help:"Show where it is, and change nothing."`
+	Publish bool     `aliases:"push" help:"Replace the published copy too, unless it has moved on meanwhile."`
+	Remote  string   `placeholder:"REMOTE" help:"Where that copy is; by default where push goes."`
+}
+
+func (*redactCmd) Help() string {
+	return `Every step stays in its place, and those that change get new ids. No file in your worktree changes. This cannot be undone.
+
+Once the published copy is replaced, a push from a clone that has the old one is stopped.`
+}
+
+func (c *redactCmd) Run(a *app) error {
+	request, err := c.request(a)
+	if err != nil {
+		return err
+	}
+	repo, sessions, err := a.chooseSessions(nil, c.All)
+	if err != nil {
+		return err
+	}
+	var keys []refs.Key
+	for _, s := range sessions {
+		keys = append(keys, s.Refs().Key)
+	}
+	publish := (c.Publish || c.Remote != "") && !c.DryRun
+	if publish { // so that the steps of teammates are rewritten too, and not dropped
+		if _, err := share.Fetch(repo, share.FetchOptions{Remote: c.Remote, Keys: keys, FromPush: true}); err != nil {
+			return err
+		}
+	}
+	results, err := redact.Everywhere(repo, keys, request)
+	if err != nil {
+		return err
+	}
+	if err := c.print(a, results, publish); err != nil || !publish {
+		return err
+	}
+	for i, key := range keys {
+		if sessions[i], err = repo.SessionByKey(key); err != nil {
+			return err
+		}
+	}
+	pushed, err := share.Push(repo, share.PushOptions{Remote: c.Remote, Sessions: sessions, Replace: true, OnlyReplace: true})
+	if err != nil {
+		return err
+	}
+	defer hint("the remote, and clones that have fetched, keep the old objects until their own 'git gc'; revoke a secret that was published")
+	return a.printPushed(pushed)
+}
+
+func (c *redactCmd) request(a *app) (redact.Request, error) {
+	request := redact.Request{Text: c.Text, DryRun: c.DryRun}
+	if c.Text == "-" {
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, 1<<20))
+		if err != nil {
+			return request, err
+		}
+		request.Text = strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
+	}
+	repo, err := a.client.Repo()
+	if err != nil {
+		return request, err
+	}
+	dir, _ := a.client.Dir() // a bare repository has none, and paths are from the top
+	for _, given := range c.Path {
+		whole := path.Join(string(dir), given)
+		if fromTop, ok := strings.CutPrefix(given, ":/"); ok {
+			whole = path.Clean(fromTop)
+		} else if filepath.IsAbs(given) {
+			whole, _ = filepath.Rel(repo.Root(), given)
+		}
+		if !filepath.IsLocal(whole) {
+			return request, fault.New(fault.Invalid, "%s is outside the worktree", given).Hint("give a path in it")
+		} else if whole == "." {
+			whole = ""
+		}
+		request.Paths = append(request.Paths, dag.Path(whole))
+	}
+	return request, request.Check()
+}
+
+func (c *redactCmd) print(a *app, results []*redact.Result, publishing bool) error {
+	found, published := false, false
+	for _, r := range results {
+		found, published = found || r.Found(), published || r.Found() && r.Published
+		if a.JSON {
+			if err := a.printJSON(r); err != nil {
+				return err
+			}
+			continue
+		}
+		if r.Found() {
+			a.out.Line("%s from %s: %s, %s", map[bool]string{true: "Would erase", false: "Erased"}[c.DryRun],
+				term.Line(strings.TrimSuffix(r.Selector.String()+" in "+string(r.Repository), " in ")), term.Count(r.Nodes, "node"), term.Count(r.Entries, "shared message"))
+		}
+		for _, file := range r.Files[:min(len(r.Files), listedPaths)] {
+			a.out.Line("  %s", dag.QuotePath(file))
+		}
+		for _, commit := range r.Committed {
+			a.out.Line("Your own commit %s holds it too, and so do the nodes that share that file. It was not rewritten.", commit.Short())
+		}
+		for _, file := range r.InWorktree {
+			a.out.Line("%s still holds it in the worktree, from where the next step would capture it again.", dag.QuotePath(file))
+		}
+	}
+	switch a.out.Flush(); {
+	case !found && !publishing:
+		return fault.New(fault.Refused, "nothing recorded in this session holds that").Hint("--all looks in all your sessions")
+	case !found || c.DryRun:
+		return nil
+	case !a.JSON:
+		a.out.Line("Git still holds the old objects. Drop them with:\n  git reflog expire --expire-unreachable=now --all && git gc --prune=now")
+		a.out.Flush()
+	}
+	if !c.All {
+		hint("other sessions may hold it too; --all erases it from all of yours")
+	}
+	if published && !publishing {
+		hint("a remote has the old copy; replace it with 'git agent push --replace'")
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package redact
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"git-agent/dag"
+	"git-agent/internal/git"
+	"git-agent/internal/secrets"
+	"git-agent/notes"
+)
+
+// rewriteNotes returns a new tree with the nodes' notes and the entries that they refer to, and with nothing else.
+func (w *rewriter) rewriteNotes(commit git.ID, nodes []dag.Commit) (git.ID, error) {
+	old, err1 := notes.Open(w.git, commit)
+	empty, err2 := notes.Open(w.git, "")
+	if err := cmp.Or(err1, err2); err != nil {
+		return "", err
+	}
+	ids := make([]git.ID, len(nodes))
+	for i, n := range nodes {
+		ids[i] = n.ID
+	}
+	documents, err := old.Documents(ids, empty)
+	if err != nil {
+		return "", err
+	}
+	writer := empty.NewWriter(w.batch, "", nil)
+	for _, d := range documents {
+		text := w.eraseInJSON(d)
+		if d.IsNote() {
+			if text, err = w.rewritePayload(d, text); err != nil {
+				return "", err
+			}
+		} else if text = w.dropListed(d, text); text != d.Text {
+			w.result.Entries++
+		}
+		d.Node = w.ids[d.Node]
+		writer.Put(d, text)
+	}
+	_, root, err := writer.Finish()
+	return root, err
+}
+
+func (w *rewriter) eraseInJSON(d notes.Document) string {
+	switch {
+	case w.detector == nil || d.IsRun():
+		return d.Text
+	case !gjson.Valid(d.Text):
+		return w.erase(d.Text)
+	}
+	masker := secrets.Masker{Detector: w.detector, With: withMark}
+	if d.IsNote() {
+		// Branches and types are renamed in the refs and the commits too.
+		masker.Spare = func(top, field string) bool {
+			return notes.IsStructure(top, field) && field != "branch" && field != "type"
+		}
+	}
+	return masker.JSON(d.Text)
+}
+
+func (w *rewriter) isErased(path git.Path) bool {
+	erased, _ := git.Within(w.paths, path)
+	return erased
+}
+
+func (w *rewriter) rewritePayload(d notes.Document, text string) (string, error) {
+	var p notes.Payload
+	if json.NewDecoder(strings.NewReader(text)).Decode(&p) != nil {
+		if text != d.Text {
+			w.touched[d.Node] = true
+		}
+		return text, nil //nolint:nilerr // a damaged note stays as damaged as it was
+	}
+	held := text != d.Text
+	drop := func(paths []git.Path) []git.Path {
+		held = held || slices.ContainsFunc(paths, w.isErased)
+		return slices.DeleteFunc(paths, w.isErased)
+	}
+	if p.Files != nil {
+		p.Files.Changed = drop(p.Files.Changed)
+	}
+	if p.Rewind != nil {
+		p.Rewind.Paths = drop(p.Rewind.Paths)
+	}
+	if held {
+		w.touched[d.Node] = true
+	}
+	p.Redacted, p.Epoch, p.EpochID = p.Redacted || w.touched[d.Node], w.epoch.Epoch, w.epoch.EpochID
+	data, err := notes.Marshal(&p)
+	return string(data), err
+}
+
+// dropListed takes erased paths out of a list of filtered files.
+// A skipped path stays listed: none of it was captured, and a rewind must leave it alone.
+func (w *rewriter) dropListed(d notes.Document, text string) string {
+	if !d.IsList() || len(w.paths) == 0 {
+		return text
+	}
+	var kept []string
+	items := gjson.Parse(text).Array()
+	for _, item := range items {
+		var path git.Path
+		if !item.Get("filter").Exists() || path.UnmarshalText([]byte(item.Get("path").Str)) != nil || !w.isErased(path) {
+			kept = append(kept, item.Raw)
+		}
+	}
+	if len(kept) == len(items) {
+		return text
+	}
+	return "[" + strings.Join(kept, ",") + "]\n"
+}

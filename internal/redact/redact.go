@@ -1,0 +1,178 @@
+// Package redact erases a text or a path from a session's history.
+//
+// Every node keeps its place in the graph and its event id. Those whose files or
+// parents change get new commit ids. The notes start a new chain, in a new epoch.
+package redact
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"git-agent/dag"
+	"git-agent/internal/crashpoint"
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/internal/secrets"
+	"git-agent/notes"
+	"git-agent/refs"
+)
+
+// Mark stands where a text was erased.
+const Mark = "[redacted]"
+
+// Request says what to erase.
+type Request struct {
+	Text string
+	// Paths are files or folders, from the top of the worktree.
+	Paths  []git.Path
+	DryRun bool
+}
+
+// Result is what was erased from one session.
+type Result struct {
+	dag.Selector
+	// Repository is set for one that is nested in the worktree.
+	Repository git.Path `json:"repository,omitempty"`
+	// Nodes counts those whose files or note held it, and Entries the shared messages and lists.
+	Nodes   int        `json:"nodes"`
+	Entries int        `json:"entries"`
+	Files   []git.Path `json:"files,omitempty"`
+	// InWorktree is those of the files that still hold it, and are not ignored.
+	InWorktree []git.Path `json:"in_worktree,omitempty"`
+	// Committed is the user's own commits that the session starts from, where those hold it too.
+	Committed []git.ID `json:"committed,omitempty"`
+	// Published says that a remote is known to have a copy from before.
+	Published bool `json:"published,omitempty"`
+}
+
+// Found reports whether the session held it.
+func (r *Result) Found() bool { return r.Nodes+r.Entries > 0 }
+
+// shortestText keeps a slip of the finger from shredding a session.
+const shortestText = 4
+
+// Check refuses a request that makes no sense.
+func (r Request) Check() error {
+	switch {
+	case r.Text == "" && len(r.Paths) == 0:
+		return fault.New(fault.Usage, "there is nothing to erase").Hint("give a text, or --path <path>")
+	case r.Text != "" && (len(r.Text) < shortestText || strings.Contains(Mark, r.Text)):
+		return fault.New(fault.Invalid, "that text is too short or too plain to erase").Hint("give the whole secret, of %d bytes or more", shortestText)
+	case slices.Contains(r.Paths, ""):
+		return fault.New(fault.Invalid, "that path is the whole worktree").Hint("to be rid of a whole session, delete it")
+	}
+	return nil
+}
+
+// Session erases from the session with the given key. If it held nothing of the kind, nothing changes.
+func Session(repo *dag.Repo, key refs.Key, request Request) (*Result, error) {
+	g := repo.Git()
+	lock, err := refs.Acquire(g)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Release()
+	s, err := repo.SessionByKey(key)
+	if s == nil {
+		return &Result{}, err
+	}
+	w := &rewriter{Request: request, git: g, batch: g.NewBatch(), result: &Result{Selector: s.ID()}, epoch: s.Last().NextEpoch(),
+		paths: map[git.Path]bool{}, ids: map[git.ID]git.ID{}, touched: map[git.ID]bool{}, blobs: map[git.ID]git.ID{}, files: map[git.Path]bool{}}
+	if request.DryRun {
+		w.batch = g.NewScratch()
+	}
+	defer w.batch.Close()
+	for _, path := range request.Paths {
+		w.paths[path] = true
+	}
+	if request.Text != "" {
+		w.detector = secrets.Exactly(request.Text)
+	}
+	if w.erase(s.User) != s.User || w.erase(s.Name) != s.Name {
+		return nil, fault.New(fault.Refused, "the text is in the name of the session or of its user, which cannot change").
+			Hint("go on in a new session with 'git agent checkpoint --session <name>', and delete this one")
+	}
+	updates, err := w.rewrite(repo, s)
+	if err != nil || !w.result.Found() || request.DryRun {
+		return w.result, err
+	}
+	if err := w.batch.Flush(); err != nil {
+		return nil, err
+	}
+	crashpoint.Pass("redact prepared")
+	if err := lock.Commit(updates, w.batch.Sync); err != nil {
+		return nil, err
+	}
+	return w.result, repo.DropIndex()
+}
+
+type rewriter struct {
+	Request
+	git      *git.Repo
+	batch    *git.Batch
+	result   *Result
+	epoch    notes.Carried
+	detector *secrets.Detector // nil if only paths are erased
+	paths    map[git.Path]bool
+
+	ids     map[git.ID]git.ID // the new id of each node
+	touched map[git.ID]bool   // the nodes that held it, by their old ids
+	blobs   map[git.ID]git.ID
+	files   map[git.Path]bool
+}
+
+func (w *rewriter) erase(text string) string {
+	if w.detector == nil {
+		return text
+	}
+	return secrets.Replace(text, w.detector.Find(text), withMark)
+}
+
+func withMark(string, string) string { return Mark }
+
+// eraseEscaped is erase for a name as it stands in a ref or a trailer.
+func (w *rewriter) eraseEscaped(element string) string {
+	if name, _ := refs.Unescape(element); w.erase(name) != name {
+		return refs.Escape(w.erase(name))
+	}
+	return element
+}
+
+// rewrite adds the new history to the batch, and returns the updates that put it in the place of the old.
+func (w *rewriter) rewrite(repo *dag.Repo, s *dag.Session) ([]git.RefUpdate, error) {
+	tips := s.Refs()
+	nodes, err := repo.Commits(tips.Key, s.Tips(), nil)
+	if err == nil {
+		err = w.rewriteNodes(nodes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	root, err := w.rewriteNotes(tips.Notes, nodes)
+	if err != nil {
+		return nil, err
+	}
+	moved := refs.Branches{}
+	for element, tip := range tips.Branches {
+		renamed := w.eraseEscaped(element)
+		if renamed != element {
+			moved[element], w.touched[tip] = "", true
+		}
+		moved[renamed] = w.ids[tip]
+	}
+	w.result.Nodes, w.result.Files = len(w.touched), slices.Sorted(maps.Keys(w.files))
+
+	commit := &git.Commit{Tree: root, Author: w.git.Config().Identity(), Time: time.Now(), Message: refs.StayMessage(w.ids[s.Last().ID])}
+	_, updates := tips.Advance(w.batch.AddCommit(commit, "notes"), moved)
+	// These would keep the old objects alive.
+	copies, err := refs.OfSharing(w.git, tips.Key)
+	for _, ref := range copies {
+		if ref.Name != tips.Key.Links() {
+			updates = append(updates, git.RefUpdate{Name: ref.Name, Old: ref.ID})
+			w.result.Published = w.result.Published || !strings.HasPrefix(ref.Name, refs.AtticPrefix)
+		}
+	}
+	return updates, err
+}
