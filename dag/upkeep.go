@@ -5,8 +5,12 @@ import (
 	"slices"
 	"sync"
 
+	"git-agent/internal/index"
 	"git-agent/refs"
 )
+
+// manySessions is the number past which one listing of all refs costs less than one for each session.
+const manySessions = 8
 
 // chores runs upkeep in the background, one of each name at a time.
 type chores struct {
@@ -69,8 +73,12 @@ func (r *Repo) Tidy() {
 	keys := slices.Collect(maps.Keys(r.unindexed))
 	clear(r.unindexed)
 	r.turn.Unlock()
-	for _, key := range keys {
-		r.updateIndex(key)
+	if len(keys) > manySessions {
+		_ = index.Use(r.git.SharedPath(indexName), 0, func(x *index.Index) error { return r.catchUp(x, nil) })
+	} else {
+		for _, key := range keys {
+			r.updateIndex(key)
+		}
 	}
 	r.packIfDue()
 	r.chores.start("pack", func() {

@@ -96,10 +96,9 @@ func (l *Lock) RemoveFolders() {
 	}
 }
 
-// IsOurs reports whether a commit is a node or a version of notes, and not one that was made for the user.
+// IsOurs reports whether a commit is a node or a version of notes or links, and not one that was made for the user.
 func IsOurs(commit *git.Commit) bool {
 	_, isNode := ReadMark(commit)
-	subject, _, _ := strings.Cut(commit.Message, "\n")
-	return isNode || slices.Contains([]string{NotesMessage(nil), PublishMessage, FetchMessage}, commit.Message) ||
-		subject+"\n\n" == NotesMessage(nil) && len(movedTips(commit)) > 0 || Stay(commit) != ""
+	return isNode || len(movedTips(commit)) > 0 || Stay(commit) != "" ||
+		slices.Contains([]string{NotesMessage(nil), PublishMessage, FetchMessage, "Link\n"}, commit.Message)
 }

@@ -43,7 +43,7 @@ type Age time.Duration
 func (a *Age) UnmarshalText(text []byte) error {
 	const day = 24 * time.Hour
 	number, unit := splitQuantity(string(text))
-	if unit = strings.TrimSuffix(unit, ".ago"); len(unit) > 2 {
+	if len(unit) > 2 {
 		unit = strings.TrimSuffix(unit, "s")
 	}
 	length, known := map[string]time.Duration{
