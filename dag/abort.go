@@ -84,7 +84,7 @@ func (r *Repo) isAtWork(id Selector) (bool, error) {
 		return live, err
 	}
 	for h, err := range r.walk([]ID{s.At.ID}, nil) {
-		if err != nil || h.Type == TurnEnd || h.Type == UserInput || h.Type == LLMCall || h.Type == LLMResponse {
+		if err != nil || h.Type == TurnEnd || h.Type == UserInput || h.Type == Resume || h.Type == LLMCall || h.Type == LLMResponse {
 			return err == nil && h.Type != TurnEnd, err
 		}
 	}

@@ -23,6 +23,8 @@ const (
 	Checkpoint  = "checkpoint"
 	TurnEnd     = "turn_end"
 	SessionEnd  = "session_end"
+	// Resume starts a turn that has no prompt, as after an interrupt or a rewind.
+	Resume = "resume"
 )
 
 // The types of node that git-agent records by itself.

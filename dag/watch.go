@@ -53,7 +53,7 @@ type Notice struct {
 func (n *Node) Topics() []string {
 	topics := []string{n.Type}
 	switch status := gjson.GetBytes(n.Content, "status").Str; {
-	case n.Type == UserInput:
+	case n.Type == UserInput || n.Type == Resume:
 		topics = append(topics, TurnStart)
 	case n.Type == TurnEnd && status == "error":
 		topics = append(topics, TurnError)

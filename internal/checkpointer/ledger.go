@@ -126,7 +126,7 @@ func (l *ledger) addRecord(n *dag.Node) {
 	steps := l.now.steps
 	for i := len(steps) - 1; r.Task != "" && i >= max(0, len(steps)-farthest); i-- {
 		// A task that is resumed in a later turn keeps its id.
-		if s := steps[i]; s.nodeType == dag.UserInput && s.thread == r.Thread {
+		if s := steps[i]; (s.nodeType == dag.UserInput || s.nodeType == dag.Resume) && s.thread == r.Thread {
 			break
 		} else if strings.Contains(s.task, r.Task) {
 			r.done = s.time

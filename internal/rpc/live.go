@@ -110,11 +110,11 @@ func subscribe(c *Call, p subscribeParams) (bool, error) {
 func attend(c *Call, p streamParams) (bool, error) {
 	return c.stream(p, func(ctx context.Context) (func(), error) {
 		repo, err := c.Repo()
-		if err != nil {
-			return nil, err
-		}
-		working, stop, err := repo.UntilAborted(ctx, c.Selector)
-		return func() {
+		return func() { // reading the session must not hold up the events that follow
+			working, stop, err := repo.UntilAborted(ctx, c.Selector)
+			if err != nil {
+				return // receipts still tell of an abort
+			}
 			defer stop()
 			if <-working.Done(); errors.Is(context.Cause(working), dag.ErrAborted) {
 				c.server.send(notification{"2.0", "aborted", p})

@@ -81,6 +81,7 @@ type created struct {
 type branchParams struct {
 	Name, Intent, Base string
 	Activate           bool
+	NoFiles            bool `json:"no_files"`
 }
 
 func createBranch(c *Call, p branchParams) (created, error) {
@@ -91,7 +92,7 @@ func createBranch(c *Call, p branchParams) (created, error) {
 	if err != nil {
 		return created{}, err
 	}
-	id, err := repo.CreateBranch(dag.NewBranch{Selector: c.Selector, Name: p.Name, Intent: p.Intent, Base: p.Base, Activate: p.Activate})
+	id, err := repo.CreateBranch(dag.NewBranch{Selector: c.Selector, Name: p.Name, Intent: p.Intent, Base: p.Base, Activate: p.Activate, NoFiles: p.NoFiles})
 	return created{id}, err
 }
 
