@@ -47,8 +47,11 @@ func (r *Repo) Compare(from, to *Node) (*Comparison, error) {
 	newMemory, err2 := r.Memory(to)
 	oldMessages, err3 := r.Context(from)
 	newMessages, err4 := r.Context(to)
-	fork, err5 := r.Fork(from, to)
-	if err := cmp.Or(err0, err1, err2, err3, err4, err5); err != nil {
+	var fork *Fork
+	if from.key != to.key || from.Branch != to.Branch {
+		fork, err = r.Fork(from, to)
+	}
+	if err := cmp.Or(err, err0, err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
 	return &Comparison{

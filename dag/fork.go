@@ -42,11 +42,8 @@ type ToolUse struct {
 	Calls int    `json:"calls"`
 }
 
-// Fork compares the lines that lead to two nodes. It returns nil if both lie on one branch.
+// Fork compares the lines that lead to two nodes.
 func (r *Repo) Fork(from, to *Node) (*Fork, error) {
-	if from.key == to.key && from.Branch == to.Branch {
-		return nil, nil
-	}
 	left, err1 := r.stepsUpTo(from, to)
 	right, err2 := r.stepsUpTo(to, from)
 	if err := cmp.Or(err1, err2); err != nil {

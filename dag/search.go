@@ -218,7 +218,8 @@ func excerpt(text string, terms []string) (snippet, match string) {
 		}
 		return from
 	}
-	at := utf8.RuneCountInString(lower[:strings.Index(lower, terms[0])])
+	lead, _, _ := strings.Cut(lower, terms[0])
+	at := utf8.RuneCountInString(lead)
 	from := skip(0, at-before)
 	start := skip(from, min(at, before))
 	end := skip(start, utf8.RuneCountInString(terms[0]))

@@ -80,11 +80,12 @@ func (r *Repo) chooseTurn(at *Node) (s steps, err error) {
 		return s, err
 	}
 	start, err := r.LastTurn(at)
-	if err != nil || start == nil {
+	switch {
+	case err != nil || start == nil:
 		return s, err
-	} else if start.Type != UserInput { // the session has no prompts
+	case start.Type != UserInput: // the session has no prompts
 		s, err = r.chooseStep(at)
-	} else {
+	default:
 		s, err = r.stepsUpTo(at, start)
 	}
 	s.takes = nil

@@ -47,7 +47,7 @@ func (c *logCmd) Run(a *app) error {
 		nodes = s.Log()
 	}
 	scores := score.Open(repo)
-	print := func(n *dag.Node) error {
+	show := func(n *dag.Node) error {
 		report, err := repo.Report(n, false)
 		if err != nil {
 			return err
@@ -55,7 +55,7 @@ func (c *logCmd) Run(a *app) error {
 		return a.printJSON(score.Report{Report: report, Scores: scores.Of(n)})
 	}
 	if !a.JSON {
-		if print, err = a.newStory(repo, s, c.Graph); err != nil {
+		if show, err = a.newStory(repo, s, c.Graph); err != nil {
 			return err
 		}
 	}
@@ -67,7 +67,7 @@ func (c *logCmd) Run(a *app) error {
 		// A graph's state would be half of all lines. The drawing still needs every node.
 		if len(c.Type) == 0 && (c.Graph && !a.JSON || !dag.IsGraphState(n.Type)) || slices.Contains(c.Type, n.Type) {
 			if count++; err == nil {
-				err = print(n)
+				err = show(n)
 			}
 		}
 		if err != nil {

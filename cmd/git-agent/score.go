@@ -49,7 +49,7 @@ It runs in scratch folders, with copies of node_modules and the like, and never 
 func (c *scoreCmd) Run(a *app) error {
 	request := score.Ranking{Selector: a.selector(), Names: c.Names, All: c.All, Steps: c.Steps, Lowest: c.Lowest, Jobs: int(c.Jobs)}
 	if sessions := sessionFlags(os.Args); len(sessions) > 1 {
-		request.Names = append(sessions, c.Names...)
+		request.Names = slices.Concat(sessions, c.Names)
 	}
 	entries, err := trial(a, &c.trialFlags, func(ctx context.Context, repo *dag.Repo, command score.Command) ([]score.Entry, error) {
 		request.Command, request.Metric = command, c.Metric

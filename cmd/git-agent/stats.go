@@ -48,7 +48,7 @@ func (c *statsCmd) Run(a *app) error {
 		}
 		name := cmp.Or(g.Model, g.Tool, "(not named)")
 		if g.Session != "" {
-			name = strings.TrimSuffix(g.Selector.String()+"/"+g.Branch, "/")
+			name = strings.TrimSuffix(g.String()+"/"+g.Branch, "/")
 		}
 		rows = append(rows, []term.Cell{
 			{Style: term.Green, Text: term.Line(name)}, {Text: fmt.Sprint(g.Steps)}, {Text: fmt.Sprint(g.ToolCalls)}, {Text: fmt.Sprint(g.Errors)},

@@ -110,7 +110,8 @@ func (s *Scratch) Fill(ctx context.Context, target Snapshot, lend []git.Path) er
 }
 
 func lentAbove(lent map[git.Path]bool, path git.Path) (git.Path, bool) {
-	for ; path != "" && !lent[path]; path = path.Parent() {
+	for path != "" && !lent[path] {
+		path = path.Parent()
 	}
 	return path, path != ""
 }

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"git-agent/internal/term"
+	"git-agent/internal/web"
+)
+
+func init() {
+	register(looking, "web", "Browse sessions and compare attempts in a browser.", &webCmd{})
+}
+
+type webCmd struct {
+	Node   string `arg:"" optional:"" help:"The node to show first."`
+	Port   uint16 `short:"p" help:"The port on 127.0.0.1; by default a free one."`
+	NoOpen bool   `help:"Only print the address. From a terminal, a browser is opened otherwise."`
+}
+
+func (*webCmd) Help() string {
+	return "It prints an address with a secret token in it, and serves until Ctrl-C. The page can only read."
+}
+
+func (c *webCmd) Run(a *app) error {
+	repo, err := a.client.Repo()
+	if err != nil {
+		return err
+	}
+	start := ""
+	if c.Node != "" || a.Session != "" {
+		n, err := repo.Resolve(a.selector(), cmp.Or(c.Node, "@"))
+		if err != nil {
+			return err
+		}
+		start = "#node=" + n.ID.String()
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	server, err := web.Listen(repo, c.Port)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		err = a.printJSON(map[string]string{"url": server.URL() + start})
+	} else {
+		a.out.Line("%s", server.URL()+start)
+	}
+	if err := cmp.Or(err, a.out.Flush()); err != nil {
+		return err
+	}
+	if !c.NoOpen && !a.JSON && term.IsTerminal(os.Stdout) {
+		go openBrowser(server.Invitation() + start)
+	}
+	return server.Serve(ctx)
+}
+
+// openBrowser says nothing if it fails, since the address has been printed.
+func openBrowser(url string) {
+	if runtime.GOOS == "darwin" {
+		_ = exec.Command("open", url).Run()
+	} else if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
+		cmd := exec.Command("xdg-open", url)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is not for the browser
+		_ = cmd.Run()
+	}
+}
