@@ -31,6 +31,9 @@ type Picked struct {
 // takes them out. It saves the files first, as a rewind does, so undo takes it
 // back. A conflict is no error: it is marked in its file, and listed.
 func (r *Repo) Pick(request Pick) (*Picked, error) {
+	if request.Node == "" && !request.Revert {
+		return nil, invalid("there is nothing to pick").Hint("name a step, a range A..B, or a branch")
+	}
 	chosen, err := r.chooseSteps(request.Selector, request.Node, request.Revert)
 	if err != nil {
 		return nil, err

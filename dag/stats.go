@@ -29,6 +29,7 @@ type Group struct {
 
 // Stats sums up a session, a user's sessions or, with an empty selector, all,
 // in each of the given ways. Within a way, the group with most tokens comes first.
+// With no ways it takes all, but leaves out branches if there are several sessions.
 func (r *Repo) Stats(sel Selector, ways ...string) ([]Group, error) {
 	var only *Session
 	if sel.Session != "" {
@@ -41,6 +42,11 @@ func (r *Repo) Stats(sel Selector, ways ...string) ([]Group, error) {
 	totals, err := r.totals(only)
 	if err != nil {
 		return nil, err
+	}
+	if len(ways) == 0 {
+		if ways = []string{BySession, ByBranch, ByModel, ByTool}; only == nil {
+			ways = slices.Delete(ways, 1, 2)
+		}
 	}
 	groups := []Group{}
 	for _, by := range ways {
@@ -100,6 +106,9 @@ func (r *Repo) SQL(ctx context.Context, query string, scores []byte) (table *Tab
 		table, err = x.Select(ctx, query, scores)
 		return err
 	})
+	if ctx.Err() != nil {
+		return nil, invalid("the query was stopped, since it took too long").Hint("add a LIMIT, or a condition that narrows it")
+	}
 	return table, err
 }
 

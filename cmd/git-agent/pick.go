@@ -42,8 +42,6 @@ func (c *pickFlags) run(a *app, node string, revert bool) error {
 	request, err := a.complete(dag.Rewind{Node: node, Paths: c.paths()}, rewindFlags{c.DryRun, c.Force})
 	if err != nil {
 		return err
-	} else if node == "" && !revert {
-		return usage("there is nothing to pick").Hint("name a step, a range A..B, or a branch")
 	}
 	result, err := call(a, recorder.Pick, dag.Pick{Rewind: request, Revert: revert, All: c.All})
 	if err != nil {

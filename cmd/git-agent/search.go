@@ -2,12 +2,10 @@ package main
 
 import (
 	"cmp"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"git-agent/dag"
-	"git-agent/internal/fault"
 	"git-agent/internal/term"
 )
 
@@ -79,17 +77,5 @@ func (a *app) pathInTree(repo *dag.Repo, name string) (dag.Path, error) {
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(string(dir), name)
-	if filepath.IsAbs(name) {
-		if folder, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil {
-			name = filepath.Join(folder, filepath.Base(name))
-		}
-		path, err = filepath.Rel(repo.Root(), name)
-	}
-	if err != nil || !filepath.IsLocal(path) {
-		return "", fault.New(fault.Invalid, "'%s' is outside the repository", name).Hint("paths are relative to the current folder")
-	} else if path == "." {
-		return "", nil
-	}
-	return dag.Path(path), nil
+	return repo.PathFrom(dir, name)
 }

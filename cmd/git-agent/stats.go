@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	"git-agent/dag"
 	"git-agent/internal/term"
 )
 
@@ -27,13 +25,7 @@ func (c *statsCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	ways := c.By
-	if ways == nil {
-		if ways = []string{dag.BySession, dag.ByBranch, dag.ByModel, dag.ByTool}; a.Session == "" {
-			ways = slices.Delete(ways, 1, 2)
-		}
-	}
-	groups, err := repo.Stats(a.selector(), ways...)
+	groups, err := repo.Stats(a.selector(), c.By...)
 	if err != nil || a.JSON {
 		return cmp.Or(err, printEach(a, groups))
 	}

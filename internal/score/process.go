@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strconv"
 	"syscall"
@@ -129,4 +130,28 @@ func (p process) carries(mark, pipe string) bool {
 	}
 	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.id))
 	return slices.ContainsFunc(bytes.Split(environment, []byte{0}), func(variable []byte) bool { return string(variable) == markName+"="+mark })
+}
+
+// UntilSignalled puts off the signals that end this process, and ends the context instead, so that
+// a run can clean up. Of several at once, the last to stop lets the signal take its course.
+func UntilSignalled(parent context.Context) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(parent)
+	signals, caught := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		defer close(caught)
+		select {
+		case s := <-signals:
+			caught <- s
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		cancel()
+		signal.Stop(signals)
+		if s, ok := (<-caught).(syscall.Signal); ok {
+			_ = syscall.Kill(os.Getpid(), s)
+		}
+	}
 }

@@ -28,7 +28,7 @@ type Command struct {
 	// Args is a program and its arguments, or one line for the shell.
 	Args []string `json:"command"`
 	// Dir is the folder of the tree in which it runs.
-	Dir dag.Path `json:"dir,omitempty"`
+	Dir dag.Path `json:"-"`
 	// Metric is a regular expression that finds a number in the output.
 	Metric string `json:"metric,omitempty"`
 	// With is ignored paths to copy in, besides the usual folders of dependencies.

@@ -172,6 +172,7 @@ func TestWebPage(t *testing.T) {
 	last := s.Record(event("tool_result", markup))[0]
 	s.Checkpoint("--session", markup)
 	see("#sessions option", "</script>")
+	see("#count", "26 steps")
 	s.Check(b.Press("G"))
 	see(".row", markup)
 	see("td.added", markup)
