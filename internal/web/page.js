@@ -221,7 +221,7 @@ function drawCharts() {
       const box = event.currentTarget.getBoundingClientRect();
       choose(mine[Math.min(mine.length - 1, Math.round(deepest * (event.clientX - box.left) / box.width))]);
     };
-    return h("figure", {}, h("figcaption", {}, h("b", {}, title), joined(state.chosen && format(state.chosen[sum]) + " so far", "most " + format(most))),
+    return h("figure", {}, h("figcaption", {}, h("b", {}, title), h("span", { class: "clip", title: "Up to this step, and the most of any attempt" }, (state.chosen ? format(state.chosen[sum]) + " of " : "") + format(most))),
       svg("svg", { viewBox: "0 0 100 60", preserveAspectRatio: "none", role: "img", "aria-label": `${title} of each attempt, step by step`, onclick },
         trails.map(rows => svg("path", {
           d: "M" + rows.filter((row, i) => i % stride === 0 || i === rows.length - 1).map(point).join("L"), style: laneOf(rows.at(-1).branch),
@@ -315,7 +315,7 @@ async function stepView(id, length = 20) {
     const talk = h("div", { class: "scroll" }, step.more && length < 2000 && h("p", {}, h("button", { onclick: earlier }, "Show earlier")), step.talk.map(said));
     fill($("main"),
       h("div", { class: "title", style: laneOf(step.branch) }, span("dot"), h("h1", {}, joined(KINDS.get(step.type) ?? step.type, step.tool || row?.tool)),
-        span("dim grow", joined(step.branch, clock(step.time), step.model, spent(step.spent))), h("code", { class: "dim" }, short(step.id)),
+        span("dim clip grow", joined(step.branch, clock(step.time), step.model, spent(step.spent))), h("code", { class: "dim" }, short(step.id)),
         copier("Copy link", location.href.split("#")[0] + link({ node: step.id })), copier("Copy checkout", "git agent checkout " + short(step.id))),
       h("div", { class: "panes" },
         h("section", { class: "pane" }, h("h2", {}, "Conversation"), talk),
