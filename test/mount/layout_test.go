@@ -180,14 +180,33 @@ func TestMountIsLive(t *testing.T) {
 	}, testkit.Reftable[0])
 }
 
-func TestChangedPayloadShows(t *testing.T) {
+func TestRedactedSecretIsGone(t *testing.T) {
 	s := sandbox(t)
-	node := s.Record(prompt("the password is hunter2"))[0]
+	s.Record(prompt("the password is hunter2")) // this node keeps its id
+	s.Write("d/config", "hunter2\n")
+	rewritten := s.Checkpoint()
 	m := mount(t, s)
-	equal(t, "the text", m.Read("current/latest/content.txt"), "the password is hunter2\n")
-	s.Sh(`git notes --ref=$2 show $1 | sed s/hunter2/XXXXXXX/ | git notes --ref=$2 add -f -F - $1`, node, "agents/"+testkit.User+"/default")
-	testkit.Eventually(t, "the old text is gone", func() bool { return m.Try("grep", "-r", "hunter2", ".").Code == 1 })
-	equal(t, "the text", m.Read("current/latest/content.txt"), "the password is XXXXXXX\n")
+	equal(t, "the text", m.Read("current/turns/001-the-password-is-hunter2/prompt.txt"), "the password is hunter2\n")
+	equal(t, "the file", m.tree(rewritten).Read("d/config"), "hunter2\n")
+	m.Run("grep", "-r", "hunter2", ".")
+
+	s.Agent("redact", "hunter2")
+	testkit.Eventually(t, "the secret is gone", func() bool {
+		return m.Try("grep", "-r", "hunter2", ".").Code == 1 && !m.has("nodes/"+rewritten)
+	})
+	equal(t, "names that hold it", m.Sh("find . -name '*hunter2*'"), "")
+	equal(t, "the rest of the text", strings.HasPrefix(m.Read("current/0001-user_input/content.txt"), "the password is "), true)
+}
+
+func TestFetchedSessions(t *testing.T) {
+	s := sandbox(t)
+	s.Sh("git init -q --bare ../origin; git remote add origin ../origin; git push -q origin main; git clone -q ../origin ../clone")
+	m := mount(t, s.In("../clone"))
+	s.Write("f", "shared\n")
+	s.Record(prompt("share this"))
+	s.Agent("push")
+	s.In("../clone").Agent("fetch")
+	equal(t, "the file", m.Read(session+"/branches/main/turns/001-share-this/after/f"), "shared\n")
 }
 
 func TestForeignRefsAndGitsUpkeep(t *testing.T) {
