@@ -63,6 +63,9 @@ func (e *Event) set(field string, value gjson.Result) (err error) {
 		}
 		e.Messages = []json.RawMessage{}
 		for _, message := range value.ForEach {
+			if len(e.Messages) > notes.MaxMessages {
+				break // enough for Validate to refuse
+			}
 			e.Messages = append(e.Messages, json.RawMessage(message.Raw))
 		}
 	case field == "no_files" && value.IsBool():

@@ -53,6 +53,8 @@ func New(t testing.TB, v Variant) *Sandbox {
 	s.env = []string{
 		"ROOT=" + root, "HOME=" + root + "/home", "TMPDIR=" + root + "/tmp", "PATH=" + root + "/bin:" + os.Getenv("PATH"),
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + scratch, "LC_ALL=C", "TERM=xterm",
+		// In a build with -race, a report from any process, the recorder too, fails the test.
+		"GORACE=atexit_sleep_ms=0 log_path=" + root + "/race",
 	}
 	if !v.Resident {
 		s.env = append(s.env, "GIT_AGENT_WATCH=0")
@@ -105,6 +107,10 @@ func (s *Sandbox) Check(err error) {
 }
 
 func (s *Sandbox) close() {
+	reports, _ := filepath.Glob(s.Root + "/race.*")
+	for _, report := range reports {
+		s.t.Errorf("%s", s.Read(report))
+	}
 	var worktrees []string
 	_ = filepath.WalkDir(s.Root, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.IsDir() {
