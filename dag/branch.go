@@ -3,7 +3,6 @@ package dag
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"git-agent/internal/fault"
 	"git-agent/internal/index"
@@ -126,7 +125,7 @@ func (r *Repo) CreateBranch(b NewBranch) (id ID, err error) {
 }
 
 func checkBranchName(name string) error {
-	if name == "" || name == "@" || promptNumber(name) > 0 || strings.HasPrefix(name, "msg:") || strings.HasPrefix(name, "tool:") {
+	if name == "" || IsReserved(name) {
 		return fault.New(fault.Invalid, "'%s' cannot name a branch", name).Hint("@, @prompt, msg: and tool: name nodes; choose another name")
 	}
 	return checkNames(name)

@@ -17,6 +17,8 @@ type capture struct {
 	// before is the tree that this worktree was last known to have.
 	before ID
 
+	restored []Path // ignored, yet in the tree
+
 	parts        []*part
 	partsSkipped int    // how many at the end of Skipped are theirs
 	partsChanged []Path // since each was last captured
@@ -31,6 +33,9 @@ func (r *Repo) capture(batch *git.Batch, s *Session) (*capture, error) {
 		return nil, err
 	}
 	c, err := r.captureOwn(batch, head, treesOf(nearest), held)
+	if err == nil {
+		err = r.keepRestored(batch, c, s)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -143,13 +148,15 @@ func (c *capture) changed(batch *git.Batch, tree ID) ([]Path, error) {
 // describe returns the payload's account of a capture that resulted in tree, for the child of parent.
 func (d *draft) describe(c *capture, tree ID, parent *Node) (*notes.Files, error) {
 	files := &notes.Files{At: c.at, Head: c.head.Commit, HeadBranch: c.head.Branch, Captured: true}
-	var errs [5]error
+	var errs [7]error
 	var repos []notes.Repository
 	repos, errs[0] = d.txn.storeParts(c, d.ID(), parent)
 	files.Repos, errs[1] = notes.WriteList(d.writer, repos)
 	files.Skipped, errs[2] = notes.WriteList(d.writer, c.Skipped)
 	files.Filtered, errs[3] = notes.WriteList(d.writer, c.Filtered)
 	files.Changed, errs[4] = c.changed(d.batch, tree)
+	files.Private, errs[5] = notes.WriteList(d.writer, c.Private)
+	d.carried.Restored, errs[6] = notes.WriteList(d.writer, c.restored)
 	c.before, c.partsChanged = tree, nil // those who share the capture have nothing new to report
 	return files, cmp.Or(errs[:]...)
 }

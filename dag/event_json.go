@@ -112,8 +112,10 @@ func parseTime(value gjson.Result) (time.Time, error) {
 		return time.UnixMicro(int64(math.Round(value.Num * 1e6))).UTC(), nil
 	}
 	text := strings.Replace(value.Str, " ", "T", 1)
-	if t, err := time.Parse(time.RFC3339, text); err == nil {
-		return t, nil
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, nil
+		}
 	}
 	return time.ParseInLocation("2006-01-02T15:04:05", text, time.Local) // as Python's isoformat gives it
 }

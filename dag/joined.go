@@ -219,13 +219,16 @@ func (n *Node) holds(files FileState) (bool, error) {
 		return false, nil
 	}
 	saved, err := n.snapshot()
-	return slices.Equal(saved.Skipped, files.Skipped) && slices.Equal(saved.Filtered, files.Filtered), err
+	return slices.Equal(saved.Skipped, files.Skipped) && slices.Equal(saved.Filtered, files.Filtered) && slices.Equal(saved.Private, files.Private), err
 }
 
 // within adds the lists of a nested repository's files to those of the outer one.
 func within(outer *FileState, path Path, inner FileState) {
 	for _, skip := range inner.Skipped {
 		outer.Skipped = append(outer.Skipped, Skip{Path: path + "/" + skip.Path, Reason: skip.Reason})
+	}
+	for _, private := range inner.Private {
+		outer.Private = append(outer.Private, path+"/"+private)
 	}
 	for _, f := range inner.Filtered {
 		outer.Filtered = append(outer.Filtered, worktree.Filtered{Path: path + "/" + f.Path, Filter: f.Filter, Raw: f.Raw})

@@ -152,7 +152,12 @@ func (n *Node) Filtered() ([]worktree.Filtered, error) {
 func (n *Node) snapshot() (worktree.Snapshot, error) {
 	skipped, err1 := n.Skipped()
 	filtered, err2 := n.Filtered()
-	return worktree.Snapshot{Tree: n.Tree, Skipped: skipped, Filtered: filtered}, cmp.Or(err1, err2)
+	files := FileState{Tree: n.Tree, Skipped: skipped, Filtered: filtered}
+	var err3 error
+	if n.Files != nil {
+		files.Private, err3 = notes.ReadList[Path](n.notes, n.Files.Private)
+	}
+	return files, cmp.Or(err1, err2, err3)
 }
 
 // refFrom returns how a payload of the given session names n.

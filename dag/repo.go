@@ -18,6 +18,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 
 	"git-agent/internal/fault"
@@ -105,8 +106,15 @@ func newRepo(g *git.Repo, options Options) (*Repo, error) {
 // placeOf derives a name for the worktree that needs no storing, and that a copy of it does not share.
 func placeOf(g *git.Repo) string {
 	host, _ := os.Hostname()
-	sum := sha256.Sum256(fmt.Append(nil, host, "\x00", g.GitDir))
-	return hex.EncodeToString(sum[:5])
+	clone, worktree := sha256.Sum256([]byte(host+"\x00"+g.CommonDir)), sha256.Sum256([]byte(g.WorktreeName()))
+	return hex.EncodeToString(clone[:4]) + "-" + hex.EncodeToString(worktree[:3])
+}
+
+// comparePlace reports whether a node was recorded in this clone, and in a worktree of this one's name.
+// A repository that has been moved counts as another clone.
+func (r *Repo) comparePlace(n *Node) (sameClone, sameWorktree bool) {
+	clone, worktree, _ := strings.Cut(r.place, "-")
+	return strings.HasPrefix(n.Worktree, clone+"-"), strings.HasSuffix(n.Worktree, "-"+worktree)
 }
 
 // Close waits for upkeep that is under way, and ends the helper processes.

@@ -38,12 +38,12 @@ type target struct {
 }
 
 func (r *Repo) resolve(sel Selector, name string) (t target, err error) {
-	if at := strings.LastIndexByte(name, '~'); at > 0 {
+	if at := strings.LastIndexAny(name, "~^"); at > 0 && (name[at] == '~' || at == len(name)-1) {
 		if steps, notCount := strconv.ParseUint(cmp.Or(name[at+1:], "1"), 10, 31); notCount == nil {
 			if t, err = r.resolve(sel, name[:at]); err == nil {
 				return r.goBack(t, steps, name)
 			}
-			if whole, _ := r.resolveWhole(sel, name); whole.node != nil { // the ~ is part of the name
+			if whole, _ := r.resolveWhole(sel, name); whole.node != nil { // the sign is part of the name
 				return whole, nil
 			}
 			return t, err
@@ -242,4 +242,9 @@ func (s *Session) message(id string) (*Node, error) {
 		}
 	}
 	return first, nil
+}
+
+// IsReserved reports whether a name has a meaning of its own, and so could not stand for a branch or a checkpoint.
+func IsReserved(name string) bool {
+	return name == "@" || promptNumber(name) > 0 || strings.HasPrefix(name, "msg:") || strings.HasPrefix(name, "tool:")
 }

@@ -2,6 +2,7 @@ package dag
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"git-agent/internal/fault"
@@ -49,6 +50,9 @@ type Rewound struct {
 	Changes []Change `json:"changes"`
 	// LeftAlone is the paths that may differ from the target, and why.
 	LeftAlone []Skip `json:"left_alone,omitempty"`
+	// HeadBranch is the git branch that is checked out, if the target was recorded on another, TargetHeadBranch.
+	HeadBranch       string `json:"head_branch,omitempty"`
+	TargetHeadBranch string `json:"target_head_branch,omitempty"`
 	// Repos is the nested repositories, each with the snapshot that it goes to.
 	Repos []Repository `json:"repos,omitempty"`
 	// Refusal is what a dry run found that would stop the rewind.
@@ -125,6 +129,9 @@ func (w *rewinding) run() (*Rewound, error) {
 		if err := w.makePlan(); err != nil {
 			return nil, err
 		}
+		if then, now := w.target.node.Files.HeadBranch, w.captured.head.Branch; then != now && then != "" && w.only == nil {
+			result.TargetHeadBranch, result.HeadBranch = then, cmp.Or(now, "(detached)")
+		}
 		var err error
 		if result.Changes, result.Refusal, err = w.review(); err != nil {
 			return nil, err
@@ -135,6 +142,11 @@ func (w *rewinding) run() (*Rewound, error) {
 		return result, nil
 	} else if result.Refusal != nil {
 		return nil, result.Refusal
+	}
+
+	if w.changesNothing() {
+		result.Safety, result.Branch = w.session.At.ID, w.session.Branch
+		return result, nil
 	}
 
 	j := &journal{Session: w.session.tips.Key, Event: newEventKey(), Steps: w.plan.Steps, Keep: w.Dir}
@@ -156,7 +168,15 @@ func (w *rewinding) run() (*Rewound, error) {
 	for _, path := range changed {
 		result.LeftAlone = append(result.LeftAlone, Skip{Path: path, Reason: "changed during the rewind"})
 	}
+	result.Changes = slices.DeleteFunc(result.Changes, func(c Change) bool { _, left := slices.BinarySearch(changed, c.Path); return left })
 	return result, err
+}
+
+// changesNothing reports whether there is nothing to record. Such a rewind must not become what undo takes back.
+func (w *rewinding) changesNothing() bool {
+	s := w.session
+	return len(w.plan.Steps) == 0 && s.exists() && len(s.last.Running) == 0 &&
+		(w.only != nil || s.At.ID == w.target.node.ID && s.Branch == w.target.branch)
 }
 
 // makePlan captures the present, again if the plan finds bytes that the capture lacks.
@@ -201,6 +221,9 @@ func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
 		return target, err
 	}
 	if len(w.Paths) > 0 {
+		if err := w.refuseSkipped(slices.Concat(w.captured.Skipped, target.Skipped)); err != nil {
+			return target, err
+		}
 		w.only, err = w.match(w.captured.joined.Tree, target.Tree, w.Dir, w.Paths)
 		return target, err
 	}
@@ -210,6 +233,21 @@ func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
 		w.only[change.Path] = true
 	}
 	return target, err
+}
+
+// refuseSkipped refuses a path that is asked for by name, and that is skipped now or was at the target.
+func (w *rewinding) refuseSkipped(skips []Skip) error {
+	reasons := map[Path]string{}
+	for _, skip := range skips {
+		reasons[skip.Path] = skip.Reason
+	}
+	for _, spec := range w.Paths {
+		if reason, skipped := git.Within(reasons, Path(path.Join(string(w.Dir), string(spec)))); skipped {
+			return fault.New(fault.Refused, "%s is skipped, now or at that node (%s), so it cannot be rewound safely", QuotePath(spec), reason).
+				Hint("'--to <dir>' writes what the node has of it, if anything, into another folder")
+		}
+	}
+	return nil
 }
 
 // match returns the differing paths that pathspecs choose. Like git, it refuses one that neither tree knows.
@@ -265,6 +303,9 @@ func (w *rewinding) addNodes(t *txn, event string, result *Rewound) error {
 	}
 	if w.captured != nil {
 		if d.carried.Held, err = notes.WriteList(d.writer, slices.Concat(w.captured.Held(), w.plan.Held)); err != nil {
+			return err
+		}
+		if d.carried.Restored, err = notes.WriteList(d.writer, slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.captured.restored, w.plan.Restored))))); err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,7 @@ func (w *rewinding) review() (changes []Change, refusal *Error, err error) {
 			reasons, hints = append(reasons, reason+listing(items)), append(hints, hint)
 		}
 	}
-	object(quoteAll(w.plan.Blocked), "files that no node holds, such as ignored ones, are in the way:", "move or delete them yourself; --force does not override this")
+	object(quoteAll(w.plan.Blocked), "files that no node holds, such as ignored ones, are in the way:", "move or delete them, or restore all else with: -- :/ ':!<path>'; --force does not override this")
 	if !w.Force {
 		object(ofCommits, "this would take back commits that HEAD has gained since that node:", "restore only your own files with '-- <path>...'")
 		object(ofSessions, "this would take back changes of another live session, or of another user:", "restore only your own files with '-- <path>...'")

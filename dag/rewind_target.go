@@ -55,13 +55,16 @@ func (w *rewinding) aim() (err error) {
 func (w *rewinding) aimAtUndo() error {
 	s := w.session
 	last, err := w.lastOfType(s.notes, s.Tips(), RewindNode, func(n *Node) bool { return n.Rewind != nil && n.Worktree == w.place })
-	if err == nil && last == nil { // the repository may have been moved since
-		last, err = w.lastOfType(s.notes, s.Tips(), RewindNode, func(n *Node) bool { return n.Rewind != nil })
+	if err == nil && last == nil && w.isMine(w.Selector, s.last) { // the repository may have been moved since
+		last, err = w.lastOfType(s.notes, s.Tips(), RewindNode, func(n *Node) bool {
+			_, sameWorktree := w.comparePlace(n)
+			return n.Rewind != nil && sameWorktree
+		})
 	}
 	if err != nil {
 		return err
 	} else if last == nil {
-		return fault.New(fault.NotFound, "nothing to undo: session '%s' has had no rewind", s.Name).
+		return fault.New(fault.NotFound, "nothing to undo: session '%s' has had no rewind in this worktree", s.Name).
 			Hint("to take back the agent's last turn, use 'git agent checkout @prompt'")
 	}
 	w.KeepFiles = w.KeepFiles || last.Rewind.NoFiles
@@ -91,7 +94,16 @@ func (w *rewinding) chooseSession() (err error) {
 			w.session, err = w.load(Selector{cmp.Or(w.User, w.DefaultUser()), w.Selector.Session})
 		}
 	}
-	if err == nil && w.session.exists() && !w.isMine(w.Selector, w.session.last) {
+	if err != nil || !w.session.exists() {
+		return err
+	}
+	switch sameClone, sameWorktree := w.comparePlace(w.session.last); {
+	case sameClone && !sameWorktree && w.Selector.Session == "": // its agent's files are not these
+		var id Selector
+		if id, err = w.recordingIn(w.Selector); err == nil {
+			w.session, err = w.load(id)
+		}
+	case !w.isMine(w.Selector, w.session.last):
 		w.session, err = w.load(Selector{cmp.Or(w.User, w.DefaultUser()), w.session.Name})
 	}
 	return err

@@ -21,7 +21,8 @@ type Selector struct {
 
 func (s Selector) String() string { return s.User + "/" + s.Session }
 
-// DefaultSession is the name of the session that is started when none is named.
+// DefaultSession is the name of the session that is started when none is named. In a
+// linked worktree, that worktree's name follows it.
 const DefaultSession = "default"
 
 // DefaultUser returns the user that records when none is named: git's user.email, or else the login name.
@@ -136,7 +137,11 @@ func (r *Repo) recordingIn(sel Selector) (Selector, error) {
 			return idOf(s), err
 		}
 	}
-	return Selector{cmp.Or(sel.User, r.DefaultUser()), cmp.Or(sel.Session, DefaultSession)}, nil
+	name := DefaultSession
+	if worktree := r.git.WorktreeName(); worktree != "" {
+		name += "-" + strings.ToValidUTF8(worktree, "_")
+	}
+	return Selector{cmp.Or(sel.User, r.DefaultUser()), cmp.Or(sel.Session, name)}, nil
 }
 
 func idOf(s *Session) Selector {

@@ -71,7 +71,8 @@ type Files struct {
 	HeadBranch string    `json:"head_branch,omitempty"`
 	Skipped    List      `json:"skipped,omitempty"`
 	Filtered   List      `json:"filtered,omitempty"`
-	// Repos lists the repositories inside the worktree. Skipped, Filtered and Changed cover their files too.
+	Private    List      `json:"private,omitempty"`
+	// Repos lists the repositories inside the worktree. The lists and Changed cover their files too.
 	Repos List `json:"repos,omitempty"`
 
 	Captured bool `json:"captured,omitempty"`
@@ -98,6 +99,8 @@ type Carried struct {
 	Running []Call `json:"running,omitempty"`
 	// Held is the paths that stay skipped because they were ignored before a rewind.
 	Held List `json:"held,omitempty"`
+	// Restored is the ignored files that a rewind wrote, and that are still as it wrote them.
+	Restored List `json:"restored,omitempty"`
 	// Aborted says that the session was told to stop, and not yet that it may go on.
 	Aborted bool `json:"aborted,omitempty"`
 }

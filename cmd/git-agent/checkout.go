@@ -101,6 +101,9 @@ func (a *app) printRewound(request dag.Rewind, r *dag.Rewound) {
 	default:
 		a.out.Line("Now at %s; %s changed, and the next step starts a new branch", target, files)
 	}
+	if r.TargetHeadBranch != "" {
+		a.out.Line("That node was recorded on git branch %s; HEAD stays on %s.", term.Line(r.TargetHeadBranch), term.Line(r.HeadBranch))
+	}
 	if r.NoFiles {
 		a.out.Line("That node has no files, so yours stay as they are.")
 	}

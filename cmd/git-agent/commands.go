@@ -81,6 +81,7 @@ func (a *app) parse(args []string) (*kong.Context, error) {
 			args = args[:at]
 		}
 	}
+	args = likeGit(args)
 	helped := false
 	parser, err := kong.New(&a.globals, kong.Name("git agent"), kong.DynamicCommand(c.name, c.summary, "", c.grammar),
 		kong.Exit(func(int) { helped = true }), kong.ConfigureHelp(kong.HelpOptions{WrapUpperBound: 100}))
@@ -96,10 +97,32 @@ func (a *app) parse(args []string) (*kong.Context, error) {
 	return context, err
 }
 
+// likeGit rewrites the spellings that fingers know from git, and kong does not.
+func likeGit(args []string) (rewritten []string) {
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		switch count, isFlag := strings.CutPrefix(arg, "-"); {
+		case isColorPair(args[i:]):
+			i++
+			arg += "=" + args[i]
+		case arg == "--no-color":
+			arg = "--color=never"
+		case isFlag && count != "" && strings.Trim(count, "0123456789") == "" && commandName(args) == "log":
+			arg = "--max-count=" + count
+		}
+		rewritten = append(rewritten, arg)
+	}
+	return rewritten
+}
+
+func isColorPair(args []string) bool {
+	return len(args) > 1 && args[0] == "--color" && slices.Contains([]string{"auto", "always", "never"}, args[1])
+}
+
 // commandName returns the first argument that is neither a global flag nor the value of one.
 func commandName(args []string) string {
 	for i := 0; i < len(args); i++ {
-		if slices.Contains([]string{"-C", "--directory", "--session", "--user"}, args[i]) {
+		if slices.Contains([]string{"-C", "--directory", "--session", "--user"}, args[i]) || isColorPair(args[i:]) {
 			i++
 		} else if !strings.HasPrefix(args[i], "-") {
 			return args[i]

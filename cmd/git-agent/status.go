@@ -75,6 +75,9 @@ func (*statusCmd) Run(a *app) error {
 		a.out.Line("\nThe files are as that node has them.")
 	}
 	a.printSkips("\nSkipped, so neither saved nor rewound", dir, status.Skipped, 0)
+	if len(status.Skipped) > 0 {
+		a.out.Line("To capture one, git add it, name it in agent.capture, or raise agent.maxFileSize.")
+	}
 	return nil
 }
 

@@ -111,6 +111,14 @@ func (r *Repo) SharedPath(name string) string { return filepath.Join(r.CommonDir
 // LocalPath returns a path in our own directory for this worktree.
 func (r *Repo) LocalPath(name string) string { return filepath.Join(r.GitDir, "agent", name) }
 
+// WorktreeName returns git's name for a linked worktree, and "" for the main one.
+func (r *Repo) WorktreeName() string {
+	if r.GitDir == r.CommonDir {
+		return ""
+	}
+	return filepath.Base(r.GitDir)
+}
+
 // Rest ends the helper processes, which lets go of packs that were deleted.
 // They start again when they are needed.
 func (r *Repo) Rest() {

@@ -73,7 +73,7 @@ func (w *Worktree) Apply(steps []Step, tag string, keep git.Path) (changedMeanwh
 
 // syncFolder makes a folder's entries durable, if it still is a folder.
 func syncFolder(top int, folder git.Path) error {
-	dir, _, err := openPath(top, folder, false)
+	dir, _, err := openPath(top, folder)
 	defer unix.Close(dir)
 	if err == nil {
 		err = unix.Fsync(dir)
@@ -87,7 +87,11 @@ func syncFolder(top int, folder git.Path) error {
 // take takes one step, and reports whether the path is now as the step wants it.
 func (w *Worktree) take(top int, step Step, temp string) (bool, error) {
 	removes, name := step.New.Mode == 0, step.Path.Name()
-	dir, _, err := openPath(top, step.Path.Parent(), !removes)
+	making := &step
+	if removes {
+		making = nil
+	}
+	dir, _, err := walkPath(top, step.Path.Parent(), making)
 	defer unix.Close(dir)
 	if isGone(err) {
 		return removes, nil
@@ -121,7 +125,7 @@ func (w *Worktree) take(top int, step Step, temp string) (bool, error) {
 func (w *Worktree) writeBeside(dir int, temp string, step Step) error {
 	var old unix.Stat_t
 	replaces := statAt(dir, step.Path.Name(), &old) == nil && old.Mode&unix.S_IFMT == unix.S_IFREG
-	return create(dir, temp, step.New.Mode, w.source(step), func(f *os.File) error {
+	return create(dir, temp, step, w.source(step), func(f *os.File) error {
 		if !replaces {
 			return nil
 		}
@@ -131,6 +135,9 @@ func (w *Worktree) writeBeside(dir int, temp string, step Step) error {
 		} else if !wanted && perm&0o100 != 0 {
 			perm &^= 0o111
 		}
+		if step.Private == step.Path { // what was private must not show for having taken another's place
+			perm &= 0o700
+		}
 		_ = f.Chown(int(old.Uid), int(old.Gid)) // only root may, and only root needs to
 		return f.Chmod(perm)
 	}, (*os.File).Sync)
@@ -139,7 +146,7 @@ func (w *Worktree) writeBeside(dir int, temp string, step Step) error {
 // pruneFolders removes folder and those above it while they are empty.
 func pruneFolders(top int, folder, keep git.Path) {
 	for ; folder != "" && folder != keep; folder = folder.Parent() {
-		dir, _, err := openPath(top, folder.Parent(), false)
+		dir, _, err := openPath(top, folder.Parent())
 		if err == nil {
 			err = unix.Unlinkat(dir, folder.Name(), unix.AT_REMOVEDIR)
 		}

@@ -15,7 +15,7 @@ import (
 
 const (
 	cacheName   = "files"
-	cacheHeader = "git-agent files 1\n"
+	cacheHeader = "git-agent files 2\n"
 	// saveRatio is how many entries can be saved in the time it takes to read one file.
 	saveRatio = 200
 )
@@ -97,12 +97,12 @@ func packFlags(flags ...bool) (bits byte) {
 
 func appendDir(data []byte, d *dir) []byte {
 	data = le.AppendUint64(le.AppendUint64(appendStat(appendText(data, string(d.id)), d.stat), d.rules), d.tracking)
-	data = append(data, byte(d.skip), packFlags(d.tracked, d.ignored, d.filters, d.absent, d.resort, d.changed.Load()))
+	data = append(data, byte(d.skip), packFlags(d.tracked, d.ignored, d.filters, d.absent, d.resort, d.changed.Load(), d.private))
 	data = le.AppendUint32(data, uint32(len(d.entries)))
 	for i := range d.entries {
 		e := &d.entries[i]
 		data = le.AppendUint16(appendStat(appendText(appendText(data, e.name), string(e.id)), e.stat), uint16(e.mode))
-		data = append(data, byte(e.scope), byte(e.skip), e.filter, packFlags(e.tracked, e.raw, e.dir != nil))
+		data = append(data, byte(e.scope), byte(e.skip), e.filter, packFlags(e.tracked, e.raw, e.dir != nil, e.private))
 		if e.dir != nil {
 			data = appendDir(data, e.dir)
 		}
@@ -144,13 +144,14 @@ func (r *cacheReader) dir(d *dir) {
 	flags := b[17]
 	d.tracked, d.ignored, d.filters, d.absent, d.resort = flags&1 != 0, flags&2 != 0, flags&4 != 0, flags&8 != 0, flags&16 != 0
 	d.changed.Store(flags&32 != 0)
+	d.private = flags&64 != 0
 	d.entries = make([]entry, min(int(le.Uint32(b[18:])), len(r.data)/40))
 	for i := 0; i < len(d.entries) && !r.short; i++ {
 		e := &d.entries[i]
 		e.name, e.id, e.stat = r.text(), git.ID(r.text()), r.stat()
 		b := r.take(6)
 		e.mode, e.scope, e.skip, e.filter = git.Mode(le.Uint16(b)), scope(b[2]), reason(b[3]), b[4]
-		if e.tracked, e.raw = b[5]&1 != 0, b[5]&2 != 0; b[5]&4 != 0 {
+		if e.tracked, e.raw, e.private = b[5]&1 != 0, b[5]&2 != 0, b[5]&8 != 0; b[5]&4 != 0 {
 			e.dir = newDir(d, e.name)
 			r.dir(e.dir)
 		}

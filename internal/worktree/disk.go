@@ -19,7 +19,20 @@ import (
 // openPath opens a folder below top, a name at a time. If that fails, it
 // returns the last folder it could open and the path that it could not.
 // Either way the caller closes the result.
-func openPath(top int, path git.Path, create bool) (dir int, reached git.Path, err error) {
+func openPath(top int, path git.Path) (dir int, reached git.Path, err error) {
+	return walkPath(top, path, nil)
+}
+
+// perm returns the permissions, before the umask, of the step's file or of a folder above it.
+func (s *Step) perm(path git.Path, open uint32) uint32 {
+	if s.Private != "" && len(path) >= len(s.Private) {
+		return open & 0o700
+	}
+	return open
+}
+
+// walkPath is openPath, and makes the folders that are missing if it is for a step.
+func walkPath(top int, path git.Path, making *Step) (dir int, reached git.Path, err error) {
 	if dir, err = openAt(top, ".", openFolder, 0); err != nil || path == "" {
 		return dir, "", err
 	}
@@ -27,8 +40,8 @@ func openPath(top int, path git.Path, create bool) (dir int, reached git.Path, e
 	for name := range strings.SplitSeq(string(path), "/") {
 		end += 1 + len(name)
 		next, err := openAt(dir, name, openFolder, 0)
-		if create && errors.Is(err, unix.ENOENT) {
-			if err = unix.Mkdirat(dir, name, 0o777); err == nil || errors.Is(err, unix.EEXIST) {
+		if making != nil && errors.Is(err, unix.ENOENT) {
+			if err = unix.Mkdirat(dir, name, making.perm(path[:end], 0o777)); err == nil || errors.Is(err, unix.EEXIST) {
 				next, err = openAt(dir, name, openFolder, 0)
 			}
 		}
@@ -106,11 +119,14 @@ func (w *Worktree) Content(path git.Path, id git.ID, filter string, out io.Write
 			return err
 		})
 	}
+	owner, path := w.owner(path)
+	if cleaned, ok := owner.cleaned.Load(id); ok {
+		return owner.repo.Filter(filter, "smudge", path, cleaned.([]byte), out)
+	}
 	cleaned, err := w.repo.Read(git.KindBlob, id)
 	if err != nil {
 		return err
 	}
-	owner, path := w.owner(path)
 	return owner.repo.Filter(filter, "smudge", path, cleaned, out)
 }
 
@@ -119,8 +135,8 @@ func (w *Worktree) source(step Step) func(io.Writer) error {
 }
 
 // create makes a new file or symlink from source. For a file, before and after run around the writing.
-func create(dir int, name string, mode git.Mode, source func(io.Writer) error, before, after func(*os.File) error) error {
-	if mode == git.ModeSymlink {
+func create(dir int, name string, step Step, source func(io.Writer) error, before, after func(*os.File) error) error {
+	if step.New.Mode == git.ModeSymlink {
 		var target linkTarget
 		if err := source(&target); err != nil {
 			return err
@@ -128,10 +144,10 @@ func create(dir int, name string, mode git.Mode, source func(io.Writer) error, b
 		return unix.Symlinkat(string(target), dir, name)
 	}
 	perm := uint32(0o666)
-	if mode == git.ModeExec {
+	if step.New.Mode == git.ModeExec {
 		perm = 0o777
 	}
-	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, perm)
+	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, step.perm(step.Path, perm))
 	if err != nil {
 		return err
 	}

@@ -53,10 +53,10 @@ func (w *Worktree) Extract(steps []Step, dir string) error {
 			if at = step.Path.Parent(); folder != top {
 				unix.Close(folder)
 			}
-			folder, _, err = openPath(top, at, true)
+			folder, _, err = walkPath(top, at, &step)
 		}
 		if err == nil {
-			err = create(folder, step.Path.Name(), step.New.Mode, source, nil, nil)
+			err = create(folder, step.Path.Name(), step, source, nil, nil)
 		}
 		if w.progress.done.Add(1); err != nil {
 			return fmt.Errorf("write %s: %w", step.Path, err)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"git-agent/internal/git"
 )
 
@@ -49,6 +51,60 @@ func (w *Worktree) respectIgnored(p *Plan, trees git.Trees, target git.ID) error
 	return nil
 }
 
+// ignoredAdditions returns the files of this repository that the steps add, and that will then be ignored.
+func (w *Worktree) ignoredAdditions(steps []Step) (added []git.Path, err error) {
+	ruleSteps := map[git.Path]Step{}
+	for _, step := range steps {
+		if owner, _ := w.owner(step.Path); owner != w {
+			continue
+		}
+		if step.Path.Name() == ignoreFile {
+			ruleSteps[step.Path] = step
+		}
+		if step.Old.Mode == 0 && step.NewFilter == "" {
+			added = append(added, step.Path)
+		}
+	}
+	if added == nil {
+		return nil, nil
+	}
+	// Git gives no answer for a path beyond what is still a symlink, and then the scratch folder must do.
+	if len(ruleSteps) == 0 {
+		if answers, err := w.repo.Ignored(added); err == nil {
+			var ignored []git.Path
+			for i, path := range added {
+				if answers[i] {
+					ignored = append(ignored, path)
+				}
+			}
+			return ignored, nil
+		}
+	}
+	ignored, err := w.ignoredAfter(ruleSteps, added)
+	return slices.DeleteFunc(added, func(path git.Path) bool { return !ignored[path] }), err
+}
+
+// IsIgnoredCopy reports whether the last capture passed over a file that is just the given item.
+func (w *Worktree) IsIgnoredCopy(path git.Path, item git.Item) bool {
+	for above := path; above != ""; above = above.Parent() {
+		if e := w.entry(above); e != nil && (e.why() != notSkipped || above == path && e.scope != ignored) {
+			return false
+		}
+	}
+	top, err := w.openTop()
+	if err != nil {
+		return false
+	}
+	defer unix.Close(top)
+	dir, _, err := openPath(top, path.Parent())
+	defer unix.Close(dir)
+	if err != nil {
+		return false
+	}
+	same, _ := w.holds(dir, path, item, "") // what cannot be read is no copy
+	return same
+}
+
 // needsRoom reports whether the target has a folder where the file is, or a file where one of its folders is.
 func needsRoom(trees git.Trees, target git.ID, file git.Path) bool {
 	for path := file; path != ""; path = path.Parent() {
@@ -84,7 +140,7 @@ func (w *Worktree) ignoredAfter(ruleSteps map[git.Path]Step, paths []git.Path) (
 	made := map[git.Path]bool{}
 	for _, path := range paths {
 		folder := path.Parent()
-		if e := w.entry(path); e != nil && e.mode == git.ModeDir {
+		if e := w.entry(path); e != nil && e.mode == git.ModeDir && (e.scope == ignored || e.dir != nil && e.dir.ignored) {
 			folder = path
 		}
 		if err := os.MkdirAll(filepath.Join(scratch, string(folder)), 0o700); err != nil {

@@ -24,14 +24,16 @@ type dir struct {
 	tracked  bool
 	ignored  bool // only tracked paths count in it
 	filters  bool // its attributes may name a filter
+	private  bool // only its owner may use it
 	absent   bool // it exists in the index alone, outside a sparse checkout
 
 	// The summary holds while changed is unset.
 	changed  atomic.Bool
 	id       git.ID
-	listed   bool // skipped and filtered are filled in
+	listed   bool // the lists are filled in
 	skipped  []Skip
 	filtered []Filtered
+	privates []git.Path
 
 	// What the next refresh must look at.
 	pending bool // something in it or below it
@@ -52,6 +54,7 @@ type entry struct {
 	skip    reason
 	filter  uint8 // 1 + its index in rules.filters
 	tracked bool
+	private bool
 	raw     bool // stored raw despite the filter
 }
 
@@ -107,6 +110,8 @@ type stat struct {
 	size, mtime, ctime int64
 	inode              uint64
 }
+
+func isPrivate(st *unix.Stat_t) bool { return st.Mode&0o077 == 0 }
 
 func statOf(st *unix.Stat_t) stat { return stat{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino} }
 

@@ -22,6 +22,8 @@ type Step struct {
 	git.Change
 	OldFilter string `json:"old_filter,omitempty"`
 	NewFilter string `json:"new_filter,omitempty"`
+	// Private is the path, or the folder above it, from which on all is made for the owner alone.
+	Private git.Path `json:"private,omitempty"`
 }
 
 // Plan is how to get from the present files to a target. Making it changes nothing.
@@ -30,6 +32,8 @@ type Plan struct {
 	LeftAlone []Skip
 	// Held is what is ignored now, but not by the target's rules.
 	Held []git.Path
+	// Restored is the files that the target has although they will be ignored.
+	Restored []git.Path
 	// Stale files differ from the present snapshot, so their bytes are not saved.
 	Stale []git.Path
 	// Blocked paths are in the way, and are not the plan's to remove.
@@ -72,6 +76,9 @@ func (w *Worktree) Plan(trees git.Trees, present, target Snapshot, only map[git.
 	if err := w.respectIgnoredInAll(p, trees, target.Tree); err != nil {
 		return nil, err
 	}
+	if p.Restored, err = w.ignoredAdditions(p.Steps); err != nil {
+		return nil, err
+	}
 	return p, w.checkDisk(p)
 }
 
@@ -82,9 +89,14 @@ func stepsBetween(trees git.Trees, present, target Snapshot) ([]Step, error) {
 		return nil, err
 	}
 	oldFilters, newFilters := present.Filters(), target.Filters()
+	private := map[git.Path]git.Path{}
+	for _, path := range target.Private {
+		private[path] = path
+	}
 	steps := make([]Step, len(changes))
 	for i, change := range changes {
-		steps[i] = Step{change, oldFilters[change.Path], newFilters[change.Path]}
+		from, _ := git.Within(private, change.Path)
+		steps[i] = Step{change, oldFilters[change.Path], newFilters[change.Path], from}
 		mode := change.New.Mode
 		for path := change.Path; path != "" && mode != 0; path, mode = path.Parent(), git.ModeDir {
 			if git.Rejected(path.Name(), mode) {
@@ -183,6 +195,7 @@ func (w *Worktree) checkDisk(p *Plan) error {
 		return err
 	})
 	p.Steps = slices.DeleteFunc(p.Steps, func(s Step) bool { return done[s.Path] })
+	p.Restored = slices.DeleteFunc(p.Restored, func(path git.Path) bool { return done[path] }) // not ours for undo to remove
 	slices.Sort(p.Blocked)
 	p.Blocked = slices.Compact(p.Blocked)
 	return err
@@ -190,7 +203,7 @@ func (w *Worktree) checkDisk(p *Plan) error {
 
 // inspect returns what is at a step's path, or the files in its way that are not going.
 func (w *Worktree) inspect(top int, step Step, going map[git.Path]bool) (finding, []git.Path, error) {
-	dir, reached, err := openPath(top, step.Path.Parent(), false)
+	dir, reached, err := openPath(top, step.Path.Parent())
 	defer unix.Close(dir)
 	if writable := unix.Faccessat(dir, ".", unix.W_OK, 0); writable != nil || err != nil && !isGone(err) {
 		return 0, nil, fault.New(fault.Refused, "cannot change %s: %w; no file was touched", step.Path, cmp.Or(writable, err)).

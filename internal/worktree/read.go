@@ -71,7 +71,7 @@ func (s *store) readOnce(job fileJob, path git.Path, last bool) error {
 		return &fs.PathError{Op: "open", Path: string(path), Err: err}
 	}
 	defer f.Close()
-	e.stat, e.mode, e.raw = statOf(&st), f.mode, e.filter != 0
+	e.stat, e.mode, e.raw, e.private = statOf(&st), f.mode, e.filter != 0, isPrivate(&st)
 	if e.stat.size > s.rules.maxFileSize {
 		return s.recognize(job, f)
 	}
@@ -91,7 +91,9 @@ func (s *store) readOnce(job fileJob, path git.Path, last bool) error {
 			data, e.raw = cleaned, false
 		}
 	}
-	e.id = s.batch.Add(git.KindBlob, data, string(path), inBases)
+	if e.id = s.batch.Add(git.KindBlob, data, string(path), inBases); e.filter != 0 && !e.raw && !inBases(e.id) {
+		s.cleaned.Store(e.id, data)
+	}
 	return nil
 }
 

@@ -151,7 +151,11 @@ func (s *scan) openFolder(d *dir) (int, stat, reason, error) {
 	var st unix.Stat_t
 	fd, err := openAt(s.top, path, openFolder, 0)
 	if err == nil {
-		if err = unix.Fstat(fd, &st); err == nil && uint64(st.Dev) == s.device { //nolint:unconvert // as above
+		if err = unix.Fstat(fd, &st); isPrivate(&st) != d.private {
+			d.private = !d.private
+			d.change()
+		}
+		if err == nil && uint64(st.Dev) == s.device { //nolint:unconvert // as above
 			return fd, statOf(&st), notSkipped, nil
 		}
 		if err == nil && !isAgentFS(fd, s.repo.Root+"/"+path) {
@@ -251,7 +255,7 @@ func (s *scan) statFiles(d *dir, fd int, all bool, touched map[string]bool) {
 			continue
 		}
 		d.change()
-		e.id, e.stat, e.skip, e.raw = "", statOf(&st), notSkipped, false
+		e.id, e.stat, e.skip, e.raw, e.private = "", statOf(&st), notSkipped, false, isPrivate(&st)
 		switch {
 		case isGone(err) || err == nil && mode == git.ModeDir:
 			e.scope, d.stat = vanished, stat{}

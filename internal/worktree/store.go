@@ -75,7 +75,7 @@ func (w *Worktree) store(top int, batch *git.Batch, bases []git.ID) (Snapshot, e
 		d.changed.Store(false)
 	}
 	s.list(w.root)
-	return Snapshot{w.root.id, slices.Clip(w.root.skipped), slices.Clip(w.root.filtered)}, nil
+	return Snapshot{w.root.id, slices.Clip(w.root.skipped), slices.Clip(w.root.filtered), slices.Clip(w.root.privates)}, nil
 }
 
 // summarize works out the id of each changed folder whose files are all known.
@@ -231,21 +231,30 @@ func inParallel[T any](jobs []T, workers int, do func(T) error) error {
 	return group.Wait()
 }
 
-// list gathers the skipped and the filtered paths below d.
+// list gathers the skipped, the filtered and the private paths below d.
 func (s *store) list(d *dir) {
 	if d.listed {
 		return
 	}
-	d.skipped, d.filtered, d.listed = nil, nil, true
+	d.skipped, d.filtered, d.privates, d.listed = nil, nil, nil, true
 	for i := range d.entries {
-		switch e := &d.entries[i]; {
+		e := &d.entries[i]
+		switch {
 		case e.why() != notSkipped:
 			d.skipped = append(d.skipped, Skip{d.path(e.name), e.why().String()})
 		case e.dir != nil:
 			s.list(e.dir)
 			d.skipped, d.filtered = append(d.skipped, e.dir.skipped...), append(d.filtered, e.dir.filtered...)
+			d.privates = append(d.privates, e.dir.privates...)
 		case e.filter != 0 && e.scope == captured:
 			d.filtered = append(d.filtered, Filtered{d.path(e.name), s.rules.filterOf(e), e.raw})
 		}
+		// A private folder covers all that it holds, which keeps the list short under a strict umask.
+		if !d.private && e.inTree() && (e.private || e.dir != nil && e.dir.private) {
+			d.privates = append(d.privates, d.path(e.name))
+		}
+	}
+	if d.private {
+		d.privates = nil
 	}
 }

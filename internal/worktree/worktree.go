@@ -36,6 +36,8 @@ type Worktree struct {
 	watching   atomic.Bool
 	unsaved    atomic.Int64 // work that a process starting from the cache file would repeat
 
+	// cleaned holds the filtered blobs that the last capture added, which git may not have yet.
+	cleaned  sync.Map
 	nested   sync.Map // of *Worktree, by git.Path
 	progress meter
 }
@@ -49,6 +51,8 @@ type Snapshot struct {
 	Tree     git.ID
 	Skipped  []Skip
 	Filtered []Filtered
+	// Private is the outermost files and folders that only their owner may use.
+	Private []git.Path
 }
 
 // Skip is a file or folder that is in scope, yet was not captured.
@@ -89,6 +93,7 @@ func (w *Worktree) Capture(batch *git.Batch, bases []git.ID, held []git.Path) (s
 		return Snapshot{}, err
 	}
 	defer unix.Close(top)
+	w.cleaned.Clear()
 	// Git's helpers give up on a path that changes type under them, so try twice.
 	for range 2 {
 		if err = w.refresh(top); err == nil {
