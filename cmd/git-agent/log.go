@@ -20,10 +20,14 @@ type logCmd struct {
 	All      bool     `help:"List the steps of every branch of the session."`
 	MaxCount *uint    `short:"n" placeholder:"N" help:"List at most N."`
 	Type     []string `placeholder:"TYPE" help:"List only nodes of these types."`
+	Commit   string   `placeholder:"A..B" help:"List the steps that made these commits of yours, from any session."`
 	Oneline  bool     `hidden:""` // it is the only format, but fingers know it
 }
 
 func (c *logCmd) Run(a *app) error {
+	if c.Commit != "" {
+		return c.listBehindCommits(a)
+	}
 	if c.Graph && len(c.Type) > 0 {
 		return usage("--graph needs every node").Hint("leave out --type or --graph")
 	}

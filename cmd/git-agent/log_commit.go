@@ -1,0 +1,47 @@
+package main
+
+import (
+	"slices"
+
+	"git-agent/dag"
+	"git-agent/internal/links"
+	"git-agent/internal/term"
+)
+
+// listBehindCommits is log --commit.
+func (c *logCmd) listBehindCommits(a *app) error {
+	if c.Node != "" || c.Graph {
+		return usage("--commit chooses the steps by itself").Hint("leave out the node and --graph")
+	}
+	repo, err := a.client.Repo()
+	if err != nil {
+		return err
+	}
+	steps, err := links.Steps(repo, c.Commit)
+	if err != nil {
+		return err
+	} else if len(steps) == 0 && !a.JSON {
+		hint("no step here is linked to that; a teammate's come with 'git agent fetch --commit %s'", c.Commit)
+	}
+	steps = slices.DeleteFunc(steps, func(n *dag.Node) bool { return len(c.Type) > 0 && !slices.Contains(c.Type, n.Type) })
+	if c.MaxCount != nil {
+		steps = steps[:min(uint(len(steps)), *c.MaxCount)]
+	}
+	print := func(n *dag.Node) error { return a.printReport(repo, n, false) }
+	for i, n := range steps {
+		if !a.JSON && (i == 0 || n.SessionID() != steps[i-1].SessionID()) {
+			s, err := repo.SessionOf(n)
+			if err == nil {
+				print, err = a.newStory(repo, s, false)
+			}
+			if err != nil {
+				return err
+			}
+			a.out.Line("%s", a.out.Paint(term.Bold, "Session "+term.Line(s.ID().String())))
+		}
+		if err := print(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
