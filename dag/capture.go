@@ -157,6 +157,7 @@ func (d *draft) describe(c *capture, tree ID, parent *Node) (*notes.Files, error
 	files.Changed, errs[4] = c.changed(d.batch, tree)
 	files.Private, errs[5] = notes.WriteList(d.writer, c.Private)
 	d.carried.Restored, errs[6] = notes.WriteList(d.writer, c.restored)
+	d.carried.HadRepos = d.carried.HadRepos || len(repos) > 0
 	c.before, c.partsChanged = tree, nil // those who share the capture have nothing new to report
 	return files, cmp.Or(errs[:]...)
 }

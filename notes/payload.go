@@ -101,6 +101,8 @@ type Carried struct {
 	Held List `json:"held,omitempty"`
 	// Restored is the ignored files that a rewind wrote, and that are still as it wrote them.
 	Restored List `json:"restored,omitempty"`
+	// HadRepos says that a node of the session has listed nested repositories.
+	HadRepos bool `json:"had_repos,omitempty"`
 	// Aborted says that the session was told to stop, and not yet that it may go on.
 	Aborted bool `json:"aborted,omitempty"`
 }

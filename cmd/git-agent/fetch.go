@@ -37,11 +37,11 @@ func (c *fetchCmd) Run(a *app) error {
 	if chosen.Session != "" || chosen.User != "" && len(c.Sessions) == 0 {
 		options.Sessions = append(options.Sessions, chosen)
 	}
-	results, err := share.Fetch(repo, options)
+	parts, err := share.FetchWorkspace(repo, options)
 	if err != nil {
 		return err
 	}
-	return a.printFetched(results)
+	return printParts(a, parts, "fetched", a.printFetched)
 }
 
 // unlessFrom returns the value of a flag if the command line gave it.

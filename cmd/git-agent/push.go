@@ -38,13 +38,13 @@ func (c *pushCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	results, err := share.Push(repo, share.PushOptions{
+	parts, err := share.PushWorkspace(repo, share.PushOptions{
 		Remote: c.Remote, Sessions: sessions, DryRun: c.DryRun, Replace: c.Replace, Force: c.Force, Unfiltered: c.Unfiltered, NoVerify: c.NoVerify,
 	})
 	if err != nil {
 		return err
 	}
-	return a.printPushed(results)
+	return printParts(a, parts, "sent", a.printPushed)
 }
 
 // chooseSessions returns all of the user's sessions, or those named, or the current one unless several are live.

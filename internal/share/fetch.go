@@ -33,11 +33,13 @@ type FetchOptions struct {
 // Fetched is what became of one session.
 type Fetched struct {
 	dag.Selector
-	Remote  string `json:"remote"`
-	Status  string `json:"status"`
-	Forks   []Fork `json:"forks,omitempty"`
-	Problem string `json:"problem,omitempty"`
-	Hint    string `json:"hint,omitempty"`
+	// Repository is the path of the nested repository that this is about, if it is.
+	Repository dag.Path `json:"repository,omitempty"`
+	Remote     string   `json:"remote"`
+	Status     string   `json:"status"`
+	Forks      []Fork   `json:"forks,omitempty"`
+	Problem    string   `json:"problem,omitempty"`
+	Hint       string   `json:"hint,omitempty"`
 }
 
 // Fetch brings sessions into the tracking refs, and unites them with the copies here.

@@ -39,8 +39,10 @@ type PushOptions struct {
 // Pushed is what became of one session.
 type Pushed struct {
 	dag.Selector
-	Remote string `json:"remote"`
-	Status string `json:"status"`
+	// Repository is the path of the nested repository that this is about, if it is.
+	Repository dag.Path `json:"repository,omitempty"`
+	Remote     string   `json:"remote"`
+	Status     string   `json:"status"`
 	// Nodes, Files and Bytes count what the remote lacked. Files is filled in by a dry run. Bytes is before compression.
 	Nodes int    `json:"nodes"`
 	Files []File `json:"files,omitempty"`

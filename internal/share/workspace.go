@@ -1,0 +1,158 @@
+package share
+
+import (
+	"cmp"
+	"slices"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/refs"
+)
+
+// This file serves a worktree and the repositories inside it, each through its own remote.
+
+// Part is what became of one repository's share of the sessions.
+type Part[Result any] struct {
+	// Path is empty for the outer repository.
+	Path    dag.Path
+	Results []Result
+	// Missing says why nothing was done, if nothing was.
+	Missing *dag.Error
+}
+
+// PushWorkspace is Push for the repository, and then for the nested ones that hold files of the sessions which went.
+func PushWorkspace(repo *dag.Repo, options PushOptions) ([]Part[*Pushed], error) {
+	nested, err := holders(repo, options.Sessions)
+	if err != nil {
+		return nil, err
+	}
+	results, err := Push(repo, options)
+	if len(nested) == 0 || err != nil && !lacksRemote(repo, options.Remote) {
+		return []Part[*Pushed]{{Results: results}}, err
+	}
+	parts := []Part[*Pushed]{partOf("", results, err)}
+	going := slices.DeleteFunc(slices.Clone(options.Sessions), func(s *dag.Session) bool {
+		return slices.ContainsFunc(results, func(r *Pushed) bool { return r.Selector == s.ID() && (r.Status == Stopped || r.Status == Held) })
+	})
+	for _, in := range nested {
+		own := options
+		if own.Sessions, err = sessionsIn(in, going); err == nil && len(own.Sessions) == 0 {
+			continue
+		}
+		var results []*Pushed
+		if err == nil {
+			own.Remote, err = nestedRemote(repo, in, options.Remote, true)
+		}
+		if err == nil {
+			results, err = Push(in.Repo, own)
+		}
+		for _, r := range results {
+			r.Repository = in.Path
+		}
+		parts = append(parts, partOf(in.Path, results, err))
+	}
+	return parts, nil
+}
+
+// FetchWorkspace is Fetch for the repository, and then for each nested one.
+func FetchWorkspace(repo *dag.Repo, options FetchOptions) ([]Part[*Fetched], error) {
+	results, err := Fetch(repo, options)
+	parts := []Part[*Fetched]{partOf("", results, err)}
+	var nested []dag.Nested
+	own := FetchOptions{Replace: options.Replace, Sessions: options.Sessions}
+	switch {
+	case err == nil:
+		own.Sessions = nil
+		for _, r := range results {
+			own.Keys = append(own.Keys, refs.KeyOf(r.User, r.Session))
+		}
+		// Of a few sessions it is quicker to ask than to scan the files, and of many the reverse.
+		const few = 20
+		if len(own.Keys) > few {
+			nested, err = repo.Nested()
+		}
+		if err == nil && (len(own.Keys) <= few || len(nested) > 0) {
+			var sessions []*dag.Session
+			if sessions, err = sessionsAt(repo, own.Keys); err == nil {
+				nested, err = holders(repo, sessions)
+			}
+		}
+		if err != nil {
+			return parts, err
+		}
+	case lacksRemote(repo, options.Remote):
+		if nested, _ = repo.Nested(); len(nested) == 0 { // the first failure is the one to report
+			return nil, err
+		}
+	default:
+		return nil, err
+	}
+	for _, in := range nested {
+		var results []*Fetched
+		if own.Remote, err = nestedRemote(repo, in, options.Remote, false); err == nil {
+			results, err = Fetch(in.Repo, own)
+		}
+		for _, r := range results {
+			r.Repository = in.Path
+		}
+		parts = append(parts, partOf(in.Path, results, err))
+	}
+	return parts, nil
+}
+
+func partOf[Result any](path dag.Path, results []Result, err error) Part[Result] {
+	if err != nil {
+		return Part[Result]{Path: path, Missing: fault.Explain(err)}
+	}
+	return Part[Result]{Path: path, Results: results}
+}
+
+func lacksRemote(repo *dag.Repo, name string) bool {
+	_, err := openRemote(repo, name, false)
+	return fault.Is(err, fault.NotFound)
+}
+
+// nestedRemote chooses a nested repository's remote. A URL or a private remote
+// that is meant for the outer history says nothing of where these files may go.
+func nestedRemote(outer *dag.Repo, in dag.Nested, named string, forPush bool) (string, error) {
+	config := in.Git().Config()
+	if own := config.Get("agent.remote"); own != "" {
+		return own, nil
+	}
+	wanted := cmp.Or(named, outer.Git().Config().Get("agent.remote"))
+	if wanted == "" || slices.Contains(config.Remotes(), wanted) {
+		return wanted, nil
+	} else if !forPush {
+		return "", nil
+	}
+	return "", fault.New(fault.NotFound, "it has no remote of that name").Hint("say where its files may go: git -C %s config agent.remote <remote>", dag.QuotePath(in.Path))
+}
+
+// holders returns the nested repositories, unless no session has ever seen one. Finding them takes a scan.
+func holders(repo *dag.Repo, sessions []*dag.Session) ([]dag.Nested, error) {
+	if !slices.ContainsFunc(sessions, hasNested) {
+		return nil, nil
+	}
+	return repo.Nested()
+}
+
+func hasNested(s *dag.Session) bool { return s.Last().HadRepos }
+
+func sessionsIn(in dag.Nested, outer []*dag.Session) ([]*dag.Session, error) {
+	keys := make([]refs.Key, len(outer))
+	for i, s := range outer {
+		keys[i] = s.Refs().Key
+	}
+	return sessionsAt(in.Repo, keys)
+}
+
+func sessionsAt(repo *dag.Repo, keys []refs.Key) (sessions []*dag.Session, err error) {
+	for _, key := range keys {
+		if s, err := repo.SessionByKey(key); err != nil && !fault.Is(err, fault.Invalid) {
+			return nil, err
+		} else if s != nil {
+			sessions = append(sessions, s)
+		}
+	}
+	return sessions, nil
+}
