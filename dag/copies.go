@@ -89,12 +89,13 @@ func (r *Repo) UpdateIndex() {
 	_ = index.Use(r.git.SharedPath(indexName), indexWait, func(x *index.Index) error { return r.catchUp(x, nil) })
 }
 
-// DropIndex deletes the index. Deleting rows would leave their text in its free pages.
+// DropIndex deletes the index, since deleting rows would leave their text in its
+// free pages, and the kept scores, which hold what tests printed.
 func (r *Repo) DropIndex() error {
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		if err := os.RemoveAll(r.git.SharedPath(indexName + suffix)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return os.RemoveAll(r.git.SharedPath("scores"))
 }
