@@ -91,6 +91,7 @@ func (t Tree) entries(table string) (spans []span, blobs []git.ID, err error) {
 type Catalog struct {
 	tables map[string]*table
 	author string
+	recent []remembered // the last conversations written
 }
 
 type table struct {
