@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"git-agent/dag"
+	"git-agent/hooks"
 	"git-agent/internal/recorder"
 	"git-agent/internal/term"
 )
@@ -80,6 +81,7 @@ func (a *app) rewind(request dag.Rewind, flags rewindFlags) error {
 		err = a.printJSON(result)
 	} else {
 		a.printRewound(request, result)
+		a.hintResume(request, result)
 	}
 	if result.Refusal != nil {
 		return result.Refusal
@@ -112,5 +114,15 @@ func (a *app) printRewound(request dag.Rewind, r *dag.Rewound) {
 	a.printSkips("Left alone", request.Dir, r.LeftAlone, most)
 	if !r.DryRun && len(r.Changes) > 0 {
 		a.out.Line("The files as they were are in %s; 'git agent undo' brings them back.", a.out.Paint(term.Yellow, r.Safety.Short()))
+	}
+}
+
+// hintResume is for a coding agent's session, whose conversation a rewind leaves as it is.
+func (a *app) hintResume(request dag.Rewind, r *dag.Rewound) {
+	if r.DryRun || r.Partial || request.Undo {
+		return
+	}
+	if _, common, err := a.client.GitDirs(); err == nil && hooks.Knows(common, r.Session) && a.out.Flush() == nil {
+		hint("the agent still remembers what came after; 'git agent resume %s' rewinds its conversation too", r.Target.Short())
 	}
 }

@@ -57,7 +57,7 @@ func importFile(a *app, path string) error {
 			return format.read(a, path)
 		}
 	}
-	return fault.New(fault.Invalid, "%s is in no format that import knows", path)
+	return importTranscript(a, path)
 }
 
 func readHead(path string) ([]byte, error) {

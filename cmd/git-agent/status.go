@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"strings"
 
 	"git-agent/dag"
+	"git-agent/hooks"
 	"git-agent/internal/recorder"
 	"git-agent/internal/term"
 )
@@ -24,20 +26,23 @@ func (*statusCmd) Run(a *app) error {
 	if err != nil {
 		status.Problems = append(status.Problems, err.Error())
 	}
+	repo, err := a.client.Repo()
+	if err != nil {
+		return err
+	}
+	agents := hooks.Statuses(repo.Git())
 	if a.JSON {
 		return a.printJSON(struct {
 			*dag.Status
 			Recorder *recorder.Info `json:"recorder"`
-		}{status, info})
+			Agents   []hooks.Status `json:"agents"`
+		}{status, info, agents})
 	}
 	if status.At == "" {
 		a.out.Line("Nothing has been recorded here yet. 'git agent checkpoint' starts session %s.", term.Line(status.Session))
+		a.printAgents(agents)
 		a.printProblems(status)
 		return nil
-	}
-	repo, err := a.client.Repo()
-	if err != nil {
-		return err
 	}
 	at, err1 := repo.Node(status.At)
 	dir, err2 := a.client.Dir()
@@ -66,6 +71,7 @@ func (*statusCmd) Run(a *app) error {
 		a.out.Line("Also live here: session %s of %s", term.Line(other.Session), term.Line(other.User))
 	}
 	a.out.Line("Recorder: %s", describeRecorder(info))
+	a.printAgents(agents)
 	a.printProblems(status)
 	a.printRepositories(dir, status.Repos)
 	if len(status.Changes) > 0 {
@@ -96,5 +102,25 @@ func (a *app) printProblems(status *dag.Status) {
 			when += ", session " + failure.Session
 		}
 		a.out.Line("%s %s (%s)", label, term.Line(failure.String()), term.Line(when))
+	}
+}
+
+func (a *app) printAgents(agents []hooks.Status) {
+	for _, agent := range agents {
+		var scopes []string
+		for _, scope := range agent.Scopes {
+			scopes = append(scopes, scopeNames[scope])
+		}
+		installed, last := "not installed", "nothing recorded yet"
+		if scopes != nil {
+			installed = "installed " + strings.Join(scopes, " and ")
+		}
+		if !agent.LastRecorded.IsZero() {
+			last = "last recorded at " + term.Clock(agent.LastRecorded)
+		}
+		a.out.Line("Agent: %s, %s; %s", agent.Agent, installed, last)
+		if agent.Problem != "" {
+			a.out.Line("%s %s", a.out.Paint(term.Red, "Problem:"), term.Line(agent.Problem))
+		}
 	}
 }

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"cmp"
+	"syscall"
+
+	"git-agent/dag"
+	"git-agent/hooks"
+	"git-agent/internal/recorder"
+	"git-agent/internal/term"
+)
+
+func init() {
+	register(integrating, "resume", "Rewind the files and the agent's conversation to a node.", &resumeCmd{})
+}
+
+type resumeCmd struct {
+	Node string `arg:"" default:"@" help:"Where to go on from; by default where the session stands."`
+	rewindFlags
+}
+
+func (*resumeCmd) Help() string {
+	return `The files are rewound as by checkout. A new conversation that ends at the node is written in the agent's own format, and the last line printed is the command that continues it. The original transcript is never changed.
+
+Where that cannot be done, the conversation is written as a hand-over text to start any agent with.`
+}
+
+func (c *resumeCmd) Run(a *app) error {
+	request, err := a.complete(dag.Rewind{Node: c.Node}, c.rewindFlags)
+	if err != nil {
+		return err
+	} else if c.DryRun {
+		return a.rewind(request, c.rewindFlags)
+	}
+	repo, at, err := a.node(c.Node)
+	dir, err2 := syscall.Getwd()
+	if err := cmp.Or(err, err2); err != nil {
+		return err
+	}
+	// First the conversation, which is the easier of the two to take back.
+	conversation, err := hooks.Resume(repo, at, dir)
+	if err != nil {
+		return err
+	}
+	result, err := call(a, recorder.Rewind, request)
+	if err != nil {
+		conversation.Discard()
+		return err
+	} else if a.JSON {
+		return a.printJSON(struct {
+			*dag.Rewound
+			*hooks.Conversation
+		}{result, conversation})
+	}
+	a.printRewound(request, result)
+	if conversation.HandOver != "" {
+		a.out.Line("\nThe conversation is handed over as text, since %s.", conversation.HandOver)
+	}
+	if conversation.Command == "" {
+		a.out.Line("Give this file to your agent:\n  %s", term.Line(conversation.File))
+	} else {
+		a.out.Line("\nContinue with:\n  %s", term.Line(conversation.Command))
+	}
+	return nil
+}

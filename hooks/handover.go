@@ -1,0 +1,67 @@
+package hooks
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"git-agent/dag"
+)
+
+// A hand-over is passed as one argument, which Linux limits to 128 KiB.
+const handOverSize, handOverMessage, handOverResult = 96 << 10, 8000, 1000
+
+// handOver writes the conversation at a node as a first prompt for any agent.
+func handOver(repo *dag.Repo, at *dag.Node, a *Agent, why string) (*Conversation, error) {
+	messages, err := repo.Context(at)
+	if err != nil {
+		return nil, err
+	}
+	var parts []string
+	size := 0
+	for i, message := range slices.Backward(messages) {
+		part := describeMessage(message)
+		if size += len(part); size > handOverSize && i > 0 { // the first message says what the work is
+			parts = append(parts, fmt.Sprintf("\n(%d messages are left out here.)\n", i), describeMessage(messages[0]))
+			break
+		}
+		parts = append(parts, part)
+	}
+	slices.Reverse(parts)
+	text := "You are taking over work from an earlier conversation, which is quoted below. The files are as they were at its end. " +
+		"Say briefly where the work stands, and wait for my next instruction.\n" + strings.Join(parts, "")
+	c := &Conversation{File: statePath(repo.Git().CommonDir, "hand-over-"+at.ID.Short()+".md"), HandOver: why}
+	if a != nil {
+		c.Agent, c.Command = a.Name, fmt.Sprintf(`%s "$(cat %s)"`, a.prompting, shellQuote(c.File))
+	}
+	return c, writePrivate(c.File, text)
+}
+
+func describeMessage(message []byte) string {
+	role, limit := dag.Role(message), handOverMessage
+	text := dag.PlainText(message)
+	if calls := gjson.GetBytes(message, "tool_calls"); calls.Exists() {
+		text = joinText(text, "Calls: "+calls.Raw)
+	}
+	if role == "tool" {
+		limit = handOverResult
+	}
+	if len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit], "") + " […]"
+	}
+	if text == "" {
+		return ""
+	}
+	return "\n" + code(dag.Title(role, 20)) + ":\n" + fenced(text)
+}
+
+func writePrivate(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text), 0o600)
+}
