@@ -1,0 +1,40 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"git-agent/internal/cli"
+	"git-agent/internal/fault"
+)
+
+func init() {
+	register(integrating, "mcp", "Serve tools with which an agent checkpoints, compares and rewinds by itself.", &mcpCmd{})
+}
+
+type mcpCmd struct{}
+
+func (*mcpCmd) Help() string {
+	return `It speaks the Model Context Protocol on stdin and stdout. Add it to an agent, for instance with:
+
+    claude mcp add git-agent -- git agent mcp
+
+Each call acts in the session of the agent that makes it, unless --session names one.`
+}
+
+func (*mcpCmd) Run(a *app) error {
+	const name = "git-agent-mcp"
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	server, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
+	if err != nil {
+		if server, err = exec.LookPath(name); err != nil {
+			return fault.New(fault.NotFound, "%s is not installed", name).Hint("it comes with git-agent; from the source, run 'go install ./cmd/...'")
+		}
+	}
+	return syscall.Exec(server, []string{server, self, cli.Version(), a.User, a.Session}, os.Environ())
+}
