@@ -75,7 +75,10 @@ func (c *branchCmd) delete(a *app) error {
 		return err
 	}
 	a.letGo()
-	return a.printDeleted("branch "+term.Line(c.Name), deleted)
+	if err = a.printDeleted("branch "+term.Line(c.Name), deleted); deleted.Published && !a.JSON {
+		a.hint("delete it there too with 'git agent push --replace'")
+	}
+	return err
 }
 
 func (c *branchCmd) list(a *app) error {

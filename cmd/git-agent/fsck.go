@@ -59,7 +59,7 @@ func (a *app) printFindings(findings []dag.Finding) {
 			where = "in " + dag.QuotePath(f.Repository) + ": "
 		}
 		if f.Session != "" {
-			where += f.Selector.String() + ": "
+			where += f.String() + ": "
 		}
 		a.out.Line("%s %s", label, term.Line(where+f.Problem))
 	}

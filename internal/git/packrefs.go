@@ -37,7 +37,7 @@ func (r *Repo) packRefs(folders []string) error {
 		}
 	} else {
 		view, err := r.viewOfRefs(folders)
-		defer os.RemoveAll(view)
+		defer func() { _ = os.RemoveAll(view) }()
 		if err != nil {
 			return err
 		}

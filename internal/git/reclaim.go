@@ -318,16 +318,16 @@ func (r *Repo) retire(packs []ownPack, s *survey) error {
 	if err := r.eachObject(idLines("^", s.tips), func(id ID) { revived = revived || s.garbage[id] }, everything...); err != nil {
 		return err
 	}
-	indexed := r.multiPackIndexes()
-	if revived || slices.ContainsFunc(packs, func(p ownPack) bool {
-		return exists(r.packPath(p.name+".keep")) || bytes.Contains(indexed, []byte(p.name))
-	}) {
+	if revived || slices.ContainsFunc(packs, func(p ownPack) bool { return exists(r.packPath(p.name + ".keep")) }) {
 		return errInUse
 	}
 	// Git touches a pack before it relies on an object in it. Once the file has
 	// moved that fails, and git writes the object; a touch before then shows.
 	aside := func(p ownPack) string { return filepath.Join(r.packingDir(), p.name+".old") }
 	err := cmp.Or(r.checkIdle(), os.MkdirAll(r.packingDir(), 0o777))
+	if indexed := r.multiPackIndexes(); err == nil && slices.ContainsFunc(packs, func(p ownPack) bool { return bytes.Contains(indexed, []byte(p.name)) }) {
+		err = r.dropMultiPackIndex()
+	}
 	for _, p := range packs {
 		if err == nil && (os.Rename(r.packPath(p.name+".pack"), aside(p)) != nil || p.stamp(aside(p)) != s.stamps[p.name]) {
 			err = errInUse

@@ -111,7 +111,7 @@ func (r *Repo) startPacking(take func(string) (*os.File, error)) (done func(), e
 
 // smallest returns the least smallest packs, and each further one that is no larger than those before it together.
 func smallest(packs []ownPack, least int) []ownPack {
-	packs = slices.DeleteFunc(packs, func(p ownPack) bool { return p.size > settledSize })
+	packs = slices.DeleteFunc(packs, func(p ownPack) bool { return p.settled })
 	slices.SortFunc(packs, func(a, b ownPack) int { return cmp.Compare(a.size, b.size) })
 	var sum int64
 	for i, p := range packs {

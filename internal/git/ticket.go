@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -35,6 +36,8 @@ func encodeTicket(size int64, hints []byte) []byte {
 type ownPack struct {
 	name, ticket string
 	size         int64
+	// settled says that it is merged no more: it is large, or git has listed it in a multi-pack-index.
+	settled bool
 }
 
 func (r *Repo) tickets() (packs []ownPack) {
@@ -71,12 +74,13 @@ func (r *Repo) ownPacks() (packs []ownPack) {
 		case hasIndex && !hasPack:
 			_ = os.Remove(base + ".idx")
 		}
-		if !exists(base+".idx") || bytes.Contains(indexed, []byte(p.name)) {
+		if !exists(base + ".idx") {
 			handedOver += p.size
 			_ = os.Remove(p.ticket)
 			continue
 		}
-		if settled := filepath.Join(r.settledDir(), p.name); p.size > settledSize && p.ticket != settled &&
+		p.settled = p.size > settledSize || bytes.Contains(indexed, []byte(p.name))
+		if settled := filepath.Join(r.settledDir(), p.name); p.settled && p.ticket != settled &&
 			os.MkdirAll(r.settledDir(), 0o777) == nil && os.Rename(p.ticket, settled) == nil {
 			p.ticket = settled
 		}
@@ -89,7 +93,7 @@ func (r *Repo) ownPacks() (packs []ownPack) {
 }
 
 // multiPackIndexes returns the start of each multi-pack-index, where it names
-// its packs. Those packs are git's now: deleting one would break the index.
+// its packs. Deleting one of those would break the index.
 func (r *Repo) multiPackIndexes() []byte {
 	layers, _ := os.ReadDir(r.packPath("multi-pack-index.d"))
 	paths := []string{r.packPath("multi-pack-index")}
@@ -106,6 +110,18 @@ func (r *Repo) multiPackIndexes() []byte {
 		}
 	}
 	return starts
+}
+
+// dropMultiPackIndex does what git repack does before it deletes a pack that is
+// listed there. The index is a cache, which git's maintenance writes again.
+func (r *Repo) dropMultiPackIndex() error {
+	files, err := os.ReadDir(r.packPath(""))
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), "multi-pack-index") && !strings.HasSuffix(file.Name(), ".lock") {
+			err = cmp.Or(err, os.RemoveAll(r.packPath(file.Name())))
+		}
+	}
+	return cmp.Or(err, r.syncPacks())
 }
 
 // contents returns a pack's objects and their hints.

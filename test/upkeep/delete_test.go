@@ -16,6 +16,7 @@ func TestDeletingASessionFreesItsBytes(t *testing.T) {
 		in(s, "big").Record(`{"type":"user_input","content":"a private prompt"}`)
 		equal(t, "sessions", sessions(s), "big big-kept")
 		s.Git("commit-graph", "write", "--reachable")
+		s.Git("multi-pack-index", "write")
 		before := s.DiskUsage(".git")
 
 		says(t, s.Agent("sessions", "--delete", "big"), "Deleted 1 session", "Freed 1.0 MiB")
@@ -248,4 +249,34 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 		s.Same("the files", s.Disk(), files)
 		s.Fsck()
 	}, reftable)
+}
+
+func TestDeletingWhatWasShared(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.Sh(`git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main; git clone -q ../remote ../other`)
+		other := s.In("../other")
+		first := s.Checkpoint()
+		blob := heavy(s, "default", 1, 2020, "")
+		s.Agent("checkout", first)
+		s.Checkpoint()
+		s.Agent("push")
+		other.Agent("fetch")
+
+		says(t, s.Agent("branch", "--delete", "main"), "A remote still has")
+		s.TryAgent("fetch")
+		equal(t, "branches after a fetch", len(decode[usage](s, s.Agent("branch", "--json"))), 1)
+		fails(t, s.TryAgent("push"), 1, "push --replace")
+		s.Agent("push", "--replace")
+		equal(t, "branches on the remote", s.Git("-C", "../remote", "for-each-ref", "--format=%(refname:lstrip=4)", "refs/agents"), "attempt-2")
+		sound(t, s)
+
+		says(t, s.Agent("sessions", "--delete", "default"), "A remote still has")
+		equal(t, "refs", s.Git("for-each-ref", "--format=%(refname)", "refs/agent*/**", "refs/notes"), "")
+		equal(t, "the file is left", has(s, blob), false)
+		s.Agent("install", "git")
+		s.Agent("purge", "--force")
+		equal(t, "what is left", s.Sh(`grep -rl agent .git/config .git/hooks 2>/dev/null || true; find .git -name '*agent*'`), "")
+		other.Agent("purge", "--force")
+		other.Fsck()
+	})
 }

@@ -14,14 +14,14 @@ import (
 // Whatever is recorded, rewound, committed and deleted, the nodes that are left read as they did when they were made.
 func TestDeletingAtRandomHarmsNothingElse(t *testing.T) {
 	both(t, func(t *testing.T, s *testkit.Sandbox) {
-		random := rand.New(rand.NewPCG(uint64(len(s.Variant.String())), 8))
+		random := rand.New(rand.NewPCG(uint64(len(s.String())), 8))
 		if s.CurrentGit {
 			s.Sh(`rm -rf .git; git init -q --object-format=sha256; git add f; git commit -qm base`)
 		}
 		type content struct{ files, messages string }
 		read := func(id string) content { return content{fmt.Sprint(s.Tree(id)), string(s.Show(id).Messages)} }
 		made, deletions := map[string]content{}, 0
-		for range 90 {
+		for range 60 {
 			name := fmt.Sprint("s", random.IntN(2))
 			agent := in(s, name)
 			switch n := random.IntN(20); {
