@@ -42,6 +42,7 @@ type scoreCmd struct {
 
 func (*scoreCmd) Help() string {
 	return `The command comes after '--', as in: git agent score -- go test ./...
+With none, the setting agent.scoreCommand is run.
 
 It runs in scratch folders, with copies of node_modules and the like, and never on your files. The counts of go test, pytest, jest, cargo and TAP are read. Results are kept by tree and command, and 'git agent log' shows them.`
 }

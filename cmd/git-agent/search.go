@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -54,6 +56,9 @@ func (c *searchCmd) Run(a *app) error {
 	case err != nil:
 		return err
 	case len(hits) == 0:
+		if !a.JSON {
+			fmt.Fprintln(os.Stderr, "No step holds these words.")
+		}
 		return exitStatus(exitNo)
 	case a.JSON:
 		return printEach(a, hits)

@@ -25,7 +25,7 @@ import (
 
 // Command is what to run on each tree.
 type Command struct {
-	// Args is a program and its arguments, or one line for the shell.
+	// Args is a program and its arguments, or one line for the shell. By default it is agent.scoreCommand.
 	Args []string `json:"command"`
 	// Dir is the folder of the tree in which it runs.
 	Dir dag.Path `json:"-"`
@@ -65,8 +65,12 @@ type runner struct {
 }
 
 func newRunner(repo *dag.Repo, c Command) (r *runner, err error) {
-	if len(c.Args) == 0 || c.Args[0] == "" {
-		return nil, fault.New(fault.Usage, "there is no command to run").Hint("give it after '--', as in: -- go test ./...")
+	if len(c.Args) == 0 {
+		c.Args = []string{repo.Git().Config().Get("agent.scorecommand")}
+	}
+	if c.Args[0] == "" {
+		return nil, fault.New(fault.Usage, "there is no command to run").Hint("give it after '--', as in: -- go test ./...").
+			Hint("or the user can set one for good: git config agent.scoreCommand 'go test ./...'")
 	} else if c.Timeout < 0 {
 		return nil, fault.New(fault.Usage, "the timeout is negative").Hint("give one such as 90s or 5m")
 	}

@@ -142,7 +142,7 @@ func TestWebPage(t *testing.T) {
 	see(".attempt", "5/6 passed")
 	see("figcaption", "Tokens")
 	see("#live", "live")
-	picture("step")
+	picture("web")
 
 	s.Check(b.Press("j"))
 	see(".said[aria-current]", "sh test.sh")
