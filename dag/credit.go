@@ -73,6 +73,8 @@ type interval struct {
 	start    time.Time // zero if there was no capture before
 	calls    []*Node
 	restored []Path
+	// pulled is what other people's commits changed, if HEAD has gained any.
+	pulled map[Path]bool
 }
 
 func (j *judge) intervalOf(n *Node) (*interval, error) {
@@ -91,12 +93,26 @@ func (j *judge) intervalOf(n *Node) (*interval, error) {
 		if parent.Rewind != nil {
 			in.restored = append(in.restored, parent.Rewind.Paths...)
 		} else if parent.Files != nil && parent.Files.Captured {
-			in.start = parent.Files.At
+			in.start, in.pulled = parent.Files.At, j.pulledBetween(parent, n)
 		}
 		at = parent
 	}
 	slices.Sort(in.restored)
 	return in, nil
+}
+
+func (j *judge) pulledBetween(before, after *Node) map[Path]bool {
+	if after.Files == nil || after.Files.Head == "" || after.Files.Head == before.Files.Head {
+		return nil
+	}
+	pulled := map[Path]bool{}
+	commits, _ := j.repo.git.IncomingSince(before.Files.Head, after.Files.Head) // they may never have left another clone
+	for _, commit := range commits {
+		for _, path := range commit.Paths {
+			pulled[path] = true
+		}
+	}
+	return pulled
 }
 
 // running returns the calls that have no result as of a node.
@@ -126,6 +142,8 @@ func (j *judge) credit(in *interval, path Path) (credit, error) {
 		return credit{source: FromUncertain, contested: true}, nil // its note is damaged
 	case in.start.IsZero() && (!isResult || naming(n, path) == unnamed):
 		return credit{source: FromBefore}, nil
+	case in.pulled[path]: // whoever ran git pull, the work is another's
+		return credit{source: FromOutside}, nil
 	case isRestored && len(in.calls) == 0:
 		return credit{source: FromRestore}, nil
 	}

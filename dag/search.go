@@ -167,6 +167,9 @@ func (d *documentReader) hits(x *index.Index, sought index.Search, terms []strin
 // searchable returns all that the node says. Where a session records conversations
 // and no prompts, that takes in the messages that the node was first to hold.
 func (n *Node) searchable(d index.Document) string {
+	if IsGraphState(n.Type) {
+		return ""
+	}
 	var text strings.Builder
 	add := func(value json.RawMessage) { addValues(&text, gjson.ParseBytes(value)) }
 	add(n.Content)

@@ -209,7 +209,7 @@ func (d *desk) run(ctx context.Context, tree dag.ID) (*Result, error) {
 		return nil, err
 	}
 	// The shell finds the program, so that it does so in the scratch folder.
-	script, args := `exec "$@"`, d.Args
+	script, args := `exec "$@"`, verbose(d.Args)
 	if len(args) == 1 && strings.ContainsAny(args[0], " \t\n|&;<>()$`*") {
 		script, args = args[0], nil
 	} else if name, _, sets := strings.Cut(args[0], "="); sets && !strings.Contains(name, "/") {
@@ -231,6 +231,17 @@ func (d *desk) run(ctx context.Context, tree dag.ID) (*Result, error) {
 	return result, nil
 }
 
+// verbose adds -v to go test, which otherwise counts no test that passes.
+func verbose(args []string) []string {
+	switch line := strings.Join(args, " ") + " "; {
+	case !strings.HasPrefix(line, "go test ") || strings.HasPrefix(line, "go test -C"): // which must come first
+		return args
+	case len(args) == 1:
+		return []string{"go test -v" + args[0][len("go test"):]}
+	}
+	return slices.Insert(slices.Clone(args), 2, "-v")
+}
+
 // environment is the user's, less the ways back to the user's repository and files.
 func (d *desk) environment() (env []string) {
 	for _, variable := range os.Environ() {
@@ -249,11 +260,6 @@ func (d *desk) environment() (env []string) {
 		default:
 			env = append(env, variable)
 		}
-	}
-	// Without -v, go test counts no test that passes.
-	if len(d.Args) > 1 && filepath.Base(d.Args[0]) == "go" && d.Args[1] == "test" || strings.HasPrefix(d.Args[0], "go test") {
-		flags, _ := exec.Command("go", "env", "GOFLAGS").Output() // with no go, the command says so itself
-		env = append(env, "GOFLAGS="+strings.TrimSpace(strings.TrimSpace(string(flags))+" -v"))
 	}
 	return append(env, "GIT_CEILING_DIRECTORIES="+d.top)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -163,4 +164,15 @@ func TestBisect(t *testing.T) {
 		equal(t, "exit code for "+command, s.TryAgent("bisect", "--", command).Code, 1)
 	}
 	checkNoScratch(t, s)
+}
+
+func TestScoreCountsRealGoTests(t *testing.T) {
+	s := plain(t)
+	cache, err := exec.Command("go", "env", "GOCACHE").Output()
+	s.Check(err)
+	s.Write("go.mod", "module m\n")
+	s.Write("m_test.go", `package m; import "testing"; func TestA(*testing.T) {}; func TestB(*testing.T) {}; func TestC(t *testing.T) { t.Fail() }`)
+	s.Checkpoint()
+	r := score(s.Env("GOCACHE="+strings.TrimSpace(string(cache))), "--", "go", "test", "-vet=off", "./...")[0]
+	equal(t, "passed and failed in "+r.Output, []int{r.Passed, r.Failed}, "[2 1]")
 }
