@@ -1428,6 +1428,45 @@ class AgentGit:
         self.rewind(checkpoint, force=force)
         return checkpoint
 
+    # Comparing attempts. Each takes `user_id`, `session_id` and the options in docs/attempts.md.
+
+    def score(self, *command: str, **options: Any) -> list[Json]:
+        """Runs a command on each attempt, in scratch folders, and returns them best first."""
+        return list(self.call("score", command=command, **options))
+
+    def bisect(self, *command: str, **options: Any) -> Json:
+        """Finds the step at which a command began to fail."""
+        return dict(self.call("bisect", command=command, **options))
+
+    def pick(self, node: str, **options: Any) -> Json:
+        """Merges a step, a range or an attempt into the present files. See `conflicts` in the answer."""
+        return dict(self.call("pick", node=node, **options))
+
+    def revert(self, node: str = "", **options: Any) -> Json:
+        """Takes steps back from the present files; by default the last turn."""
+        return dict(self.call("revert", node=node, **options))
+
+    def squash(self, branch: str = "@", **options: Any) -> str:
+        """Returns the id of one commit of the agent's changes."""
+        return str(self.call("squash", node=branch, **options)["commit"])
+
+    def blame(self, path: str, **options: Any) -> list[Json]:
+        """Returns each line of a file with its step and prompt."""
+        return list(self.call("blame", path=path, **options))
+
+    def search(self, text: str, **options: Any) -> list[Json]:
+        """Finds the steps that hold some words, newest first."""
+        return list(self.call("search", text=text, **options))
+
+    def stats(self, *by: str, **options: Any) -> list[Json]:
+        """Sums tokens and time by session, branch, model or tool."""
+        return list(self.call("stats", by=by, **options))
+
+    def sql(self, query: str, **options: Any) -> list[Json]:
+        """Runs a read-only query on the views of all sessions."""
+        table = self.call("sql", query=query, **options)
+        return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
+
 
 def _without_none(fields: Mapping[str, Any]) -> Json:
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,26 @@
+"""Scores, blame and the other answers, on what a real graph has recorded."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from kit import agent, git
+from langgraph_hook import AgentGit
+
+
+def test_answers(ag: AgentGit, repo: Path) -> None:
+    agent().invoke({"messages": [("human", "write f broken")]}, config=ag.config("alice", "s"))
+
+    culprit = ag.bisect("sh", "-c", "! grep broken f")
+    assert (culprit["call"]["tool"], culprit["prompt"]["text"]) == ("write", "write f broken")
+    assert [entry["exit_code"] for entry in ag.score("! grep broken f", steps=True)] == [0, 1]
+    assert [(line["id"], line["source"]) for line in ag.blame("f")[1:]] == [(culprit["id"], "agent")]
+    assert [hit["id"] for hit in ag.search("broken", types=["user_input"])] == [culprit["prompt"]["id"]]
+    assert [group["model"] for group in ag.stats("model")] == ["scripted-1"]
+    assert ag.sql("SELECT session, tool_calls FROM sessions") == [{"session": "s", "tool_calls": 1}]
+    assert git("show", ag.squash("main") + ":f").split() == ["base", "broken"]
+
+    assert ag.revert(user_id="alice", session_id="s")["conflicts"] == []
+    assert (repo / "f").read_text() == "base\n"
+    ag.pick(culprit["id"], user_id="alice", session_id="s")
+    assert (repo / "f").read_text().split() == ["base", "broken"]
