@@ -78,7 +78,7 @@ func readClaude(t *reading, r *record) {
 		t.addUnknown(kind, r)
 	}
 	// A prompt that the user went back to follows the last records of a turn.
-	if id != "" && len(t.Tools) == 0 && (kind == "assistant" || kind == "system") {
+	if id != "" && len(t.Tools) == 0 && (kind == "system" || kind == "assistant" && r.get("message").Get("stop_reason").Str != "tool_use") {
 		t.mark(id)
 	}
 }
@@ -109,6 +109,8 @@ func readClaudeUser(t *reading, r *record, id, parent string) {
 		t.endReply()
 		t.add(newStep(compaction, "compaction:"+id, object{}.text("text", text)), r)
 	case r.take("isMeta").Bool(), strings.HasPrefix(text, "<local-command-"):
+	case strings.HasPrefix(text, "<command-name>"): // such as /compact, which is not for the model
+		t.add(unknownStep(t.adapter.Name, "command", object{}.text("text", text)), r)
 	default:
 		s := promptStep(cmp.Or(turn, id), text)
 		if others != nil {

@@ -99,6 +99,7 @@ func readCodexItem(t *reading, r, item *record) {
 			p := t.codexReply(r, item)
 			p.Text, p.Fields = joinText(p.Text, textOf(item.get("content"))), r.rest()
 		}
+	case kind == "additional_tools":
 	case kind == "reasoning":
 		p := t.codexReply(r, item)
 		p.Thinking = joinText(p.Thinking, textOf(item.get("summary")))

@@ -64,7 +64,13 @@ func (a *Agent) settingsFile(scope Scope, repo *git.Repo) (string, error) {
 	if scope == Team && repo.Root == "" {
 		return "", fault.New(fault.Invalid, "--team needs a working tree, and there is none here").Hint("run it in a checkout")
 	} else if scope == Team {
-		return filepath.Join(repo.Root, a.setup.teamFile), nil
+		path := filepath.Join(repo.Root, a.setup.teamFile)
+		for at := path; at != repo.Root; at = filepath.Dir(at) { // a clone may bring links
+			if target, err := filepath.EvalSymlinks(at); err == nil && !strings.HasPrefix(target+"/", repo.Root+"/") {
+				return "", fault.New(fault.Refused, "%s leads outside the worktree", at).Hint("replace the link, or install without --team")
+			}
+		}
+		return path, nil
 	} else if !filepath.IsAbs(a.home()) {
 		return "", fault.New(fault.Invalid, "the settings of %s cannot be found", a.Title).Hint("set HOME")
 	}

@@ -79,7 +79,7 @@ func (l layout) place(c container, depth int) {
 	if last > 0 && *c.after(last - 1) != nil { // the file has trailing commas
 		*c.after(last) = hujson.Extra{}
 	}
-	if len(comments) > 0 && l.lineEnd == "" { // a comment may run to the end of its line
+	if bytes.Contains(comments, []byte("//")) && l.lineEnd == "" { // such a comment runs to the end of its line
 		*c.before(last) = slices.Concat(comments, hujson.Extra("\n"))
 	}
 }

@@ -1,7 +1,6 @@
 package hooks
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -38,9 +37,10 @@ type reading struct {
 	time    time.Time // of the record being read
 	parent  string    // the event that started the sub-agent
 	steps   []step
-	// lastStep is the id of the newest step, and places holds such ids by the names that the agent goes back to.
+	// lastStep is the id of the newest step, and prompts counts the main agent's.
 	lastStep string
-	places   map[string]string
+	prompts  int
+	marks    map[string]mark
 	// backTo is where the next prompt forks.
 	backTo string
 }
@@ -71,6 +71,7 @@ func (t *reading) add(s step, r *record) {
 		t.endReply()
 		if s.After, t.backTo = t.backTo, ""; t.Agent == "" {
 			clear(t.Tools)
+			t.prompts++
 		} else {
 			s.EventID += ":" + t.Agent // it shares the turn of its parent
 		}
@@ -164,20 +165,27 @@ func (t *reading) take() (steps []step) {
 	return steps
 }
 
-// mark remembers the newest step under a name that a later record may go back to.
-func (t *reading) mark(name string) {
-	if t.places == nil {
-		t.places = map[string]string{}
-	}
-	t.places[strings.Clone(name)] = t.lastStep
-	if t.Reply != nil {
-		t.places[name] = "reply:" + t.Reply.ID
-	}
+// mark is a place in the conversation: a step, and how many prompts had come by then.
+type mark struct {
+	step    string
+	prompts int
 }
 
-// goBack makes the next prompt fork at a marked place, unless that is where the conversation stands.
+// mark remembers the newest step under a name that a later record may go back to.
+func (t *reading) mark(name string) {
+	if t.marks == nil {
+		t.marks = map[string]mark{}
+	}
+	m := mark{t.lastStep, t.prompts}
+	if t.Reply != nil {
+		m.step = "reply:" + t.Reply.ID
+	}
+	t.marks[name] = m
+}
+
+// goBack makes the next prompt fork at a mark, if that leaves out an earlier prompt.
 func (t *reading) goBack(name string) {
-	if t.endReply(); t.places[name] != t.lastStep {
-		t.backTo = cmp.Or(t.places[name], t.backTo)
+	if m, marked := t.marks[name]; marked && m.prompts < t.prompts {
+		t.backTo = m.step
 	}
 }

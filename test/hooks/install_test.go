@@ -1,0 +1,102 @@
+package hooks
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"git-agent/test/testkit"
+)
+
+var agents = []string{"claude-code", "codex", "gemini", "opencode", "cursor", "copilot"}
+
+const claudeSettings = "../home/.claude/settings.json"
+
+// fire runs the installed hook as Claude Code would.
+func fire(s *testkit.Sandbox, session string) {
+	command := gjson.Get(s.Read(s.Root+"/home/.claude/settings.json"), "hooks.Stop.0.hooks.0.command").Str
+	s.Stdin(`{"session_id": "`+session+`", "hook_event_name": "Stop"}`).Run("sh", "-c", command)
+}
+
+func TestInstallAndUninstall(t *testing.T) {
+	s := sandbox(t)
+	files := func() string { return s.Sh(`find ~ . -type f ! -path './.git/agent/*' -exec cksum {} + | sort`) }
+	before := files()
+	for _, scope := range [][]string{nil, {"--global"}, {"--team"}} {
+		install := append(append([]string{"install"}, scope...), agents...)
+		s.Agent(install...)
+		installed := files()
+		want(t, "changes the worktree", s.Git("status", "--porcelain", "--ignored") != "", len(scope) > 0 && scope[0] == "--team")
+		want(t, "unchanged by a second install", strings.Count(s.Agent(install...), "Already"), len(agents))
+		want(t, "files after it", files(), installed)
+		want(t, "agents in status", gjson.Get(s.Agent("status", "--json"), "agents.#.scopes.0|#").Int(), 6)
+		s.Agent(append([]string{"uninstall"}, scope...)...)
+		want(t, "files after uninstall", files(), before)
+	}
+}
+
+func TestInstallReachesAllWorktreesAndNoOtherRepository(t *testing.T) {
+	s := sandbox(t)
+	s.Agent("install", "claude-code")
+	s.Git("worktree", "add", "-q", "../later")
+	s.Git("init", "-q", "../other")
+	other := s.In("../other")
+	fire(s.In("../later"), "in-worktree")
+	fire(other, "elsewhere")
+	s.Git("worktree", "remove", "../later")
+	want(t, "session", logOf(s).all("session"), "in-worktree")
+	want(t, "refs of the other repository", other.Git("for-each-ref"), "")
+
+	// The hook stays for as long as anyone needs it.
+	other.Agent("install", "claude-code")
+	s.Agent("install", "--global", "claude-code")
+	holds(t, s.Agent("uninstall", "claude-code"), "still recorded")
+	s.Agent("uninstall", "--global", "claude-code")
+	fire(other, "wanted")
+	fire(s, "unwanted")
+	want(t, "sessions", logOf(other).all("session")+" "+logOf(s).all("session"), "wanted in-worktree")
+
+	s.Write(claudeSettings, "{}")
+	holds(t, other.Agent("status"), "its hook is missing")
+}
+
+func TestInstallKeepsALinkAndItsMode(t *testing.T) {
+	s := sandbox(t)
+	const mine = "{\n\t// mine\n\t\"model\": \"x\"\n}\n"
+	s.Write("../dotfiles/settings.json", mine)
+	s.Sh("chmod 640 ../dotfiles/settings.json; mkdir ~/.claude; ln -s ../../dotfiles/settings.json ~/.claude/")
+	s.Agent("install", "claude-code")
+	holds(t, s.Read("../dotfiles/settings.json"), "// mine", "hook claude-code")
+	s.Agent("uninstall", "claude-code")
+	want(t, "settings", s.Read(claudeSettings), mine)
+	want(t, "mode", s.Sh("stat -c %a ../dotfiles/settings.json; test -L ~/.claude/settings.json"), "640")
+}
+
+func TestInstallRefusesWhatItCannotRead(t *testing.T) {
+	s := sandbox(t)
+	s.Write(claudeSettings, "{\n\"model\" 1}")
+	s.Write("../home/.config/opencode/plugins/git-agent.js", "mine")
+	holds(t, s.TryAgent("install", "claude-code").Stderr, "line 2", "nothing was changed")
+	holds(t, s.TryAgent("install", "opencode").Stderr, "not written by git-agent")
+	holds(t, s.TryAgent("install", "emacs").Stderr, "unknown agent", "claude-code")
+	want(t, "agents", gjson.Get(s.Agent("status", "--json"), "agents.#").Int(), 0)
+}
+
+// A clone may bring a link in place of the project's settings.
+func TestTeamInstallStaysInTheWorktree(t *testing.T) {
+	s := sandbox(t)
+	s.Write("../elsewhere/settings.json", "{}")
+	s.Symlink("../elsewhere", ".claude")
+	holds(t, s.TryAgent("install", "--team", "claude-code").Stderr, "outside the worktree")
+	want(t, "the file outside", s.Read("../elsewhere/settings.json"), "{}")
+}
+
+func TestInstallFindsAgents(t *testing.T) {
+	s := sandbox(t)
+	s = s.Env("PATH=" + s.Root + "/bin")
+	holds(t, s.TryAgent("install").Stderr, "no coding agent was found")
+	s.Check(os.Mkdir(s.Root+"/home/.codex", 0o777))
+	want(t, "installed", gjson.Get(s.Agent("install", "--json"), "..#.agent").Raw, `["codex"]`)
+}

@@ -1,0 +1,67 @@
+package hooks
+
+import (
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"git-agent/test/testkit"
+)
+
+type arguments = map[string]any
+
+// connect starts a server, and returns a function that calls its tools.
+func connect(t *testing.T, s *testkit.Sandbox, flags ...string) func(tool string, args arguments) string {
+	transport := &mcp.CommandTransport{Command: s.Command(t.Context(), "git", append([]string{"agent", "mcp"}, flags...)...)}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
+	s.Check(err)
+	t.Cleanup(func() { session.Close() })
+	return func(tool string, args arguments) string {
+		t.Helper()
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
+		s.Check(err)
+		text := result.Content[0].(*mcp.TextContent).Text
+		if result.IsError {
+			return "FAILED " + text
+		}
+		return text
+	}
+}
+
+func TestMCP(t *testing.T) {
+	bothPaths(t, func(t *testing.T, s *testkit.Sandbox) {
+		call := connect(t, s, "--session", "mine")
+		call("checkpoint", arguments{"name": "start"})
+		for _, name := range []string{"one", "two"} {
+			call("branch", arguments{"name": name, "intent": "try " + name})
+			s.Write("f", name+"\n")
+			call("checkpoint", nil)
+			call("finish_attempt", arguments{"abandon": true, "reason": "--too slow"})
+			holds(t, call("rewind", arguments{"node": "start"}), "1 file changed")
+			want(t, "f", s.Read("f"), "base\n")
+		}
+		holds(t, call("attempts", nil), "try one", "try two", "abandoned", "--too slow")
+		holds(t, call("compare", arguments{"from": "one", "to": "two"}), "-one\n+two")
+		holds(t, call("log", arguments{"node": "one"}), "checkpoint")
+		call("undo_rewind", nil)
+		want(t, "f", s.Read("f"), "two\n")
+		holds(t, call("rewind", arguments{"node": "--force"}), "FAILED", "dash")
+		holds(t, call("rewind", arguments{"node": "nowhere"}), "FAILED", "unknown node")
+	})
+}
+
+func TestMCPActsInTheCallersSession(t *testing.T) {
+	s := sandbox(t)
+	call := connect(t, s)
+	claude(t, s, "UserPromptSubmit", `, "prompt": "hi"`)
+	s.Write("f", "wrong\n")
+	claude(t, s, "PreToolUse", `, "tool_name": "mcp__git-agent__rewind", "tool_use_id": "r"`)
+	s.Checkpoint("--session", "other") // now the default, and live
+	holds(t, call("rewind", arguments{"node": "@prompt"}), "1 file changed")
+	want(t, "f", s.Read("f"), "base\n")
+
+	// A caller that no hook knows does not act in anyone else's.
+	call("checkpoint", nil)
+	holds(t, logOf(s).all("session"), "mcp-")
+	want(t, "nodes of the other session", len(logOf(s, "--session", "other")), 1)
+}
