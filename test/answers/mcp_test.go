@@ -1,0 +1,41 @@
+package answers
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func TestAnswersThroughMCP(t *testing.T) {
+	s, ctx := plain(t).Env("GIT_AGENT_SESSION=mine"), context.Background()
+	prompt(s.Env("GIT_AGENT_SESSION=earlier"), "the -n flag")
+	prompt(s, "break it")
+	_, result := edit(s, "f", "broken\n")
+	server := &sdk.CommandTransport{Command: s.Command(ctx, "git", "agent", "mcp")}
+	client, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(ctx, server, nil)
+	s.Check(err)
+	defer client.Close()
+	type args = map[string]any
+	says := func(tool string, arguments args, want string) {
+		t.Helper()
+		answer, err := client.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments})
+		s.Check(err)
+		if text := answer.Content[0].(*sdk.TextContent).Text; !strings.Contains(text, want) {
+			t.Errorf("%s said %q, without %q", tool, text, want)
+		}
+	}
+	says("score", args{}, "agent.scoreCommand")
+	s.Git("config", "agent.scoreCommand", "grep -q base f")
+	says("score", args{"steps": true}, "failed with exit 1")
+	says("bisect", args{}, result[:8]+" is the first step")
+	says("blame", args{"path": "f"}, "break it")
+	says("search", args{"text": "-n"}, "No step holds")
+	says("search", args{"text": "-n", "all_sessions": true}, "the -n flag")
+	says("stats", args{}, "edit")
+	says("revert", args{}, "M f")
+	equal(t, "reverted", s.Read("f"), "base\n")
+	says("pick", args{"node": result}, "M f")
+	equal(t, "picked", s.Read("f"), "broken\n")
+}
