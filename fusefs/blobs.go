@@ -31,7 +31,7 @@ type fetch struct {
 }
 
 func newBlobs(repo *git.Repo) *blobs {
-	return &blobs{pool: repo.NewPool(4), sizes: memo.New[git.ID, int64](400_000), fetches: memo.New[git.ID, *fetch](48 << 20)}
+	return &blobs{pool: repo.NewPool(3), sizes: memo.New[git.ID, int64](400_000), fetches: memo.New[git.ID, *fetch](48 << 20)}
 }
 
 // measure learns the sizes of a folder's files. Those it cannot learn are left to size, which reports why.

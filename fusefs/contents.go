@@ -14,7 +14,11 @@ import (
 	"git-agent/internal/memo"
 )
 
-const chunkSize = 128 << 10
+const (
+	chunkSize = 128 << 10
+	// leastFill is how much is made however little is read, so that a git is left waiting only on a huge file.
+	leastFill = 32 << 20
+)
 
 // spoolsKept returns how many spools may have been idle that long. Each may have a
 // file and a git that waits; yet one that is dropped between two reads starts over.
@@ -52,7 +56,7 @@ func (m *made) measure() (size int64, sum string, err error) {
 
 func (m *made) read(buffer []byte, offset int64) (data []byte, err error) {
 	err = m.contents.with(m, func(s *spool) error {
-		if err := s.fill(offset + int64(len(buffer))); err != nil {
+		if err := s.fill(max(offset+int64(len(buffer)), leastFill)); err != nil {
 			return err
 		}
 		data, err = s.read(buffer, offset)

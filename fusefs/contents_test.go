@@ -14,7 +14,7 @@ import (
 func TestSpoolsAreReusedDroppedAndMadeAgain(t *testing.T) {
 	dir := t.TempDir()
 	c := newContents(dir)
-	want := make([]byte, largestHeld+3*chunkSize+1)
+	want := make([]byte, leastFill+3*chunkSize+1)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
 	var runs atomic.Int32
 	var failure error

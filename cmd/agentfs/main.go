@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -52,6 +53,7 @@ func (c *command) run() error {
 
 func (c *command) serve() error {
 	detached := wasDetached()
+	debug.SetGCPercent(50) // most of the heap is file content, which is quick to collect
 	// From here on a signal ends the mount and not just the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
