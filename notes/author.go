@@ -5,14 +5,16 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"os"
+	"strings"
 
 	"git-agent/internal/git"
 )
 
 // authorAt returns the name under which a worktree numbers its entries. Its
 // place alone would not do: a new clone at the same path, as in CI, would give
-// out numbers that the old one has published. If the salt is lost, a new series begins.
-func authorAt(repo *git.Repo, place string) string {
+// out numbers that the old one has published, and so would a session that is
+// deleted and begun again. If the salt is lost, a new series begins.
+func authorAt(repo *git.Repo, place string, existing []span) string {
 	path := repo.SharedPath("salt")
 	salt, _ := os.ReadFile(path)
 	if len(salt) == 0 {
@@ -20,5 +22,11 @@ func authorAt(repo *git.Repo, place string) string {
 		_ = os.WriteFile(path, salt, 0o666)
 	}
 	sum := sha256.Sum256(append(salt, place...))
-	return hex.EncodeToString(sum[:5])
+	mine := hex.EncodeToString(sum[:4])
+	for _, s := range existing {
+		if strings.HasPrefix(s.author, mine) {
+			return s.author
+		}
+	}
+	return mine + strings.ToLower(rand.Text()[:4])
 }

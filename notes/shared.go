@@ -90,29 +90,26 @@ func (t Tree) entries(table string) (spans []span, blobs []git.ID, err error) {
 // needed, and passed from one Writer to the next.
 type Catalog struct {
 	tables map[string]*table
-	author string
 	recent []remembered // the last conversations written
 }
 
 type table struct {
-	known map[git.ID]span
-	next  int
+	known  map[git.ID]span
+	author string
+	next   int
 }
 
 func (w *Writer) table(name string) (*table, error) {
 	if t := w.catalog.tables[name]; t != nil {
 		return t, nil
 	}
-	if w.catalog.author == "" {
-		w.catalog.author = authorAt(w.base.repo, w.origin)
-	}
 	spans, blobs, err := w.base.entries(name)
 	if err != nil {
 		return nil, err
 	}
-	t := &table{known: make(map[git.ID]span, len(spans))}
+	t := &table{known: make(map[git.ID]span, len(spans)), author: authorAt(w.base.repo, w.origin, spans)}
 	for i, s := range spans {
-		if t.known[blobs[i]] = s; s.author == w.catalog.author {
+		if t.known[blobs[i]] = s; s.author == t.author {
 			t.next = max(t.next, s.first+1)
 		}
 	}
@@ -136,7 +133,7 @@ func (w *Writer) share(name string, data []byte) (span, error) {
 		return known
 	})
 	if !known {
-		s = span{name, w.catalog.author, t.next, t.next}
+		s = span{name, t.author, t.next, t.next}
 		t.known[id], t.next = s, t.next+1
 		w.edits[s.path(s.first)] = git.Item{Mode: git.ModeFile, ID: id}
 	}

@@ -48,7 +48,7 @@ var fetchArgs = []string{"fetch", "--no-tags", "--no-prune-tags", "--no-write-fe
 // Fetch brings objects and sets the refs that refspecs name, and no other. A ref whose source is gone is deleted.
 func (r *Repo) Fetch(remote string, refspecs []string) error {
 	cmd := r.Porcelain(slices.Concat(quietRefs, []string{"-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=batch"}, fetchArgs,
-		[]string{"--quiet", "--prune", "--refmap=", "--no-show-forced-updates", "--stdin", "--", remote})...)
+		[]string{"--quiet", "--atomic", "--prune", "--refmap=", "--no-show-forced-updates", "--stdin", "--", remote})...)
 	_, err := Output(cmd, []byte(strings.Join(refspecs, "\n")+"\n"))
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"git-agent/dag"
 	"git-agent/internal/crashpoint"
@@ -154,6 +155,8 @@ func (r *remote) behind(revisions string) ([]refs.Key, error) {
 
 // merge takes in the tracked sessions, in one transaction if it can.
 func (r *remote) merge(tracked map[refs.Key]refs.Published, replace bool) (results []*Fetched, err error) {
+	var indexing sync.WaitGroup
+	defer indexing.Wait() // once the lock is free for recording again
 	lock, err := refs.Acquire(r.git)
 	if err != nil {
 		return nil, err
@@ -165,8 +168,15 @@ func (r *remote) merge(tracked map[refs.Key]refs.Published, replace bool) (resul
 		return nil, err
 	}
 	var updates [][]git.RefUpdate
-	for _, key := range sortedKeys(tracked) {
-		theirs := tracked[key]
+	keys := sortedKeys(tracked)
+	arriving := make([]refs.Branches, len(keys))
+	for i, key := range keys {
+		if m.local[key] == nil {
+			arriving[i] = tracked[key].Branches
+		}
+	}
+	for i := range r.repo.ReadAhead(arriving) {
+		key, theirs := keys[i], tracked[keys[i]]
 		if theirs.Branches = m.ours(key, theirs.Branches); len(theirs.Branches) == 0 {
 			continue
 		}
@@ -183,6 +193,9 @@ func (r *remote) merge(tracked map[refs.Key]refs.Published, replace bool) (resul
 	}
 	if err := errors.Join(m.batch.Flush(), m.batch.Sync()); err != nil {
 		return nil, err
+	}
+	if len(m.arrived) > 0 {
+		indexing.Go(func() { r.repo.IndexNew(m.arrived) })
 	}
 	if all := slices.Concat(updates...); len(all) == 0 || lock.Commit(all, nil) == nil {
 		return results, nil

@@ -23,6 +23,7 @@ type merger struct {
 	present map[string]bool // the pins and notes refs that exist
 	links   map[refs.Key]git.ID
 	commits map[git.ID]*git.Commit // of the fetched refs; nil for another kind of object
+	arrived []refs.Tips            // the sessions that are new here
 }
 
 // readAhead reads in a few round trips what each session would ask for.
@@ -90,7 +91,9 @@ func (m *merger) mergeOne(key refs.Key, theirs refs.Published, result *Fetched) 
 	switch mine.Branches = m.local[key]; {
 	case mine.Notes == theirs.Notes && maps.Equal(mine.Branches, theirs.Branches):
 	case len(mine.Branches) == 0:
-		updates, err = m.adopt(mine, theirs, "")
+		if updates, err = m.adopt(mine, theirs, ""); err == nil {
+			m.arrived = append(m.arrived, refs.Tips{Key: key, Branches: theirs.Branches, Notes: theirs.Notes})
+		}
 	default:
 		updates, err = m.combine(mine, theirs, result)
 	}
