@@ -170,6 +170,37 @@ func (t Tree) Documents(nodes []git.ID, other Tree) (documents []Document, err e
 	return documents, err
 }
 
+// Altered returns up to most of the documents of t that other has with another text. They have no Node.
+func (t Tree) Altered(other Tree, most int) (documents []Document, err error) {
+	if other.root == "" {
+		return nil, nil
+	}
+	changes, err := git.Diff(t.repo, other.root, t.root)
+	if err != nil {
+		return nil, err
+	}
+	// The two trees may keep one note at different depths.
+	name := func(c git.Change) string { return strings.ReplaceAll(string(c.Path), "/", "") }
+	theirs := map[string]git.ID{}
+	for _, c := range changes {
+		if c.Old.Mode == git.ModeFile {
+			theirs[name(c)] = c.Old.ID
+		}
+	}
+	var blobs []git.ID
+	for _, c := range changes {
+		if old := theirs[name(c)]; old != "" && c.New.Mode == git.ModeFile && c.New.ID != old && len(blobs) < most {
+			e, _ := entryAt(c.Path, c.New.ID)
+			documents, blobs = append(documents, Document{entry: e}), append(blobs, c.New.ID)
+		}
+	}
+	contents, err := t.repo.ReadAll(git.KindBlob, blobs)
+	for i, content := range contents {
+		documents[i].Text = string(content)
+	}
+	return documents, err
+}
+
 // Put stores a document of another tree, with the given text, in the same place.
 func (w *Writer) Put(d Document, text string) {
 	if text != d.Text {

@@ -122,16 +122,30 @@ func OfSharing(repo *git.Repo, k Key) ([]git.Ref, error) {
 const (
 	PublishMessage = "Publish\n"
 	FetchMessage   = "Fetch\n"
+
+	fetchedTrailer = "Agent-Fetched"
 	stayTrailer    = "Agent-Stay"
 )
 
-// StayMessage is for a fetch into a session that was recorded here, and for a rewrite. Until the
-// next node is, the session's state follows from last, and not from what was fetched.
-func StayMessage(last git.ID) string {
-	return "Update\n\n" + stayTrailer + ": " + last.String() + "\n"
+// CopyMessage is NotesMessage for a session that a fetch or a rewrite changes.
+// If it was recorded here, last is the node from which its state follows until
+// the next is recorded, whatever was fetched.
+func CopyMessage(moved Branches, last git.ID) string {
+	switch {
+	case last != "":
+		return NotesMessage(moved) + stayTrailer + ": " + last.String() + "\n"
+	case len(moved) == 0:
+		return FetchMessage
+	}
+	return NotesMessage(moved) + fetchedTrailer + ": only\n"
 }
 
-// Stay returns the node that a StayMessage names, if the notes commit has one.
+// OnlyFetched reports whether a session whose notes are at this commit has nothing that was recorded here.
+func OnlyFetched(notes *git.Commit) bool {
+	return notes.Message == FetchMessage || notes.Trailer(fetchedTrailer) != ""
+}
+
+// Stay returns the node that a CopyMessage names, if the notes commit has one.
 func Stay(notes *git.Commit) git.ID {
 	id, _ := git.ParseID(notes.Trailer(stayTrailer)) // most have none
 	return id

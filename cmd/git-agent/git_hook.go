@@ -30,7 +30,7 @@ func installGit(a *app, flags installFlags) error {
 	}
 	dir, err := githooks.Dir(repo.Git())
 	if err == nil {
-		err = githooks.Install(dir)
+		err = githooks.Install(repo.Git(), dir)
 	}
 	if err != nil {
 		return fault.New(fault.Failed, "cannot install git's hooks: %w", err).Hint("check core.hooksPath, and the permissions of that folder")
@@ -58,10 +58,10 @@ func uninstallGit(a *app, flags installFlags) error {
 	if err != nil {
 		return err
 	}
-	found, err := githooks.Uninstall(dir)
+	found, err := githooks.Uninstall(g, dir)
 	// core.hooksPath may have been set since.
 	if usual := filepath.Join(g.CommonDir, "hooks"); usual != dir && err == nil {
-		_, err = githooks.Uninstall(usual)
+		_, err = githooks.Uninstall(g, usual)
 	}
 	if g.Config().Get(githooks.Setting) != "" {
 		_, _ = g.Run("config", "--local", "--unset-all", githooks.Setting) // it may be set elsewhere

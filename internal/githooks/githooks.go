@@ -59,7 +59,7 @@ func Dir(g *git.Repo) (string, error) {
 }
 
 // Install adds our part to each hook in dir, or brings it up to date.
-func Install(dir string) error {
+func Install(g *git.Repo, dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -68,7 +68,28 @@ func Install(dir string) error {
 			return err
 		}
 	}
-	return nil
+	_, err := enrol(g, dir, true)
+	return err
+}
+
+// enrol keeps the list of the clones that use our part of a folder outside
+// them, such as a global one. It reports whether there are others.
+func enrol(g *git.Repo, dir string, uses bool) (others bool, err error) {
+	if strings.HasPrefix(dir+"/", g.CommonDir+"/") || g.Root != "" && strings.HasPrefix(dir+"/", g.Root+"/") {
+		return false, nil
+	}
+	path := filepath.Join(dir, "git-agent-clones")
+	listed, _ := os.ReadFile(path) // there may be none yet
+	clones := slices.DeleteFunc(strings.Split(string(listed), "\n"), func(clone string) bool {
+		_, gone := os.Stat(clone)
+		return gone != nil || clone == g.CommonDir
+	})
+	if others = len(clones) > 0; uses {
+		clones = append(clones, g.CommonDir)
+	} else if !others {
+		return false, os.RemoveAll(path)
+	}
+	return others, write(path, strings.Join(clones, "\n")+"\n", 0o644)
 }
 
 func install(path string) error {
@@ -117,7 +138,14 @@ func withoutBlock(script string) string {
 }
 
 // Uninstall takes our part out of each hook in dir, and reports whether there was one.
-func Uninstall(dir string) (found bool, err error) {
+// It stays while other clones use it.
+func Uninstall(g *git.Repo, dir string) (found bool, err error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return false, nil //nolint:nilerr // there are no hooks
+	}
+	if others, err := enrol(g, dir, false); others || err != nil {
+		return false, err
+	}
 	for _, name := range Names {
 		path := filepath.Join(dir, name)
 		info, statErr := os.Lstat(path)

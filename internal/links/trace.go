@@ -46,12 +46,13 @@ func trace(repo *dag.Repo, commits []git.ID) (Matched, error) {
 	if err != nil {
 		return nil, err
 	}
+	changes := map[git.ID][]git.Change{}
 	for _, key := range keys[:min(len(keys), mostSessions)] {
 		s, err := repo.SessionByKey(key)
 		if err != nil || s == nil {
 			continue // one unreadable session must not cost the others their links
 		}
-		t := &tracer{repo: repo, git: repo.Git(), session: s}
+		t := &tracer{repo: repo, git: repo.Git(), session: s, changes: changes}
 		for _, id := range commits {
 			events, err := t.eventsBehind(id)
 			if err != nil {
@@ -68,6 +69,7 @@ type tracer struct {
 	repo    *dag.Repo
 	git     *git.Repo
 	session *dag.Session
+	changes map[git.ID][]git.Change // by commit; all sessions share it
 	nodes   map[git.ID]*dag.Node
 	edits   map[git.Path][]edit // the newest first
 }
@@ -115,15 +117,18 @@ func (t *tracer) eventsBehind(id git.ID) (events []string, err error) {
 	if err != nil || commit.Time.Sub(t.session.Last().Recorded) > oldestWork {
 		return nil, err
 	}
-	if t.nodes == nil {
+	changes, known := t.changes[id]
+	if !known {
+		if changes, err = Changes(t.git, id); err != nil {
+			return nil, err
+		}
+		t.changes[id] = changes
+	}
+	if t.nodes == nil && t.mayHaveMade(commit, changes) {
 		if err := t.load(); err != nil {
 			return nil, err
 		}
 	}
-	if len(t.edits) == 0 {
-		return nil, nil
-	}
-	changes, err := Changes(t.git, id)
 	makers := map[*dag.Node]bool{}
 	for _, c := range changes {
 		for _, n := range t.makersOf(c, commit) {
@@ -135,6 +140,20 @@ func (t *tracer) eventsBehind(id git.ID) (events []string, err error) {
 	}
 	slices.Sort(events)
 	return slices.Compact(events), err
+}
+
+// mayHaveMade spares reading a session that has rested since the commit before, unless one of its attempts ends with such a file.
+func (t *tracer) mayHaveMade(commit *git.Commit, changes []git.Change) bool {
+	if !t.session.Last().Recorded.Before(parentOf(t.git, commit).Time) {
+		return len(changes) > 0
+	}
+	return slices.ContainsFunc(t.session.Tips(), func(tip git.ID) bool {
+		end, err := t.git.Commit(tip)
+		return err == nil && slices.ContainsFunc(changes, func(c git.Change) bool {
+			item, _ := git.Find(t.git, end.Tree, string(c.Path))
+			return item.ID == c.New.ID
+		})
+	})
 }
 
 // makersOf returns the steps that took a file from the version before a commit to the one in it.

@@ -18,8 +18,9 @@ func Everywhere(repo *dag.Repo, keys []refs.Key, request Request) (results []*Re
 	}
 	for _, in := range append([]dag.Nested{{Repo: repo}}, nested...) {
 		part := request.within(in.Path)
+		part.committed = map[git.ID]bool{}
 		for i := 0; i < len(keys) && part.Check() == nil; i++ {
-			result, err := Session(in.Repo, keys[i], part)
+			result, err := fromSession(in.Repo, keys[i], part)
 			if err != nil {
 				return results, err
 			}

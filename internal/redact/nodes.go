@@ -130,17 +130,17 @@ func (w *rewriter) eraseInBlob(id git.ID, path git.Path) (git.ID, error) {
 
 // checkBase notes whether the user's own commit holds what is erased. That is not ours to rewrite.
 func (w *rewriter) checkBase(commit, tree git.ID) error {
-	held := false
+	held, known := w.committed[tree]
 	for path := range w.paths {
 		item, err := git.Find(w.git, tree, string(path))
 		if held = held || item.Mode != 0; err != nil {
 			return err
 		}
 	}
-	if w.Text != "" && !held {
+	if w.Text != "" && !held && !known {
 		held = w.git.TreeHolds(tree, w.Text)
 	}
-	if held && !slices.Contains(w.result.Committed, commit) {
+	if w.committed[tree] = held; held && !slices.Contains(w.result.Committed, commit) {
 		w.result.Committed = append(w.result.Committed, commit)
 	}
 	return nil

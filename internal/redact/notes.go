@@ -15,11 +15,12 @@ import (
 )
 
 // rewriteNotes returns a new tree with the nodes' notes and the entries that they refer to, and with nothing else.
-func (w *rewriter) rewriteNotes(commit git.ID, nodes []dag.Commit) (git.ID, error) {
+// The tree both has each note under the node's old id too.
+func (w *rewriter) rewriteNotes(commit git.ID, nodes []dag.Commit) (both, final git.ID, err error) {
 	old, err1 := notes.Open(w.git, commit)
 	empty, err2 := notes.Open(w.git, "")
 	if err := cmp.Or(err1, err2); err != nil {
-		return "", err
+		return "", "", err
 	}
 	ids := make([]git.ID, len(nodes))
 	for i, n := range nodes {
@@ -27,23 +28,26 @@ func (w *rewriter) rewriteNotes(commit git.ID, nodes []dag.Commit) (git.ID, erro
 	}
 	documents, err := old.Documents(ids, empty)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	writer := empty.NewWriter(w.batch, "", nil)
+	wide, narrow := empty.NewWriter(w.batch, "", nil), empty.NewWriter(w.batch, "", nil)
 	for _, d := range documents {
 		text := w.eraseInJSON(d)
 		if d.IsNote() {
 			if text, err = w.rewritePayload(d, text); err != nil {
-				return "", err
+				return "", "", err
 			}
 		} else if text = w.dropListed(d, text); text != d.Text {
 			w.result.Entries++
 		}
+		wide.Put(d, text)
 		d.Node = w.ids[d.Node]
-		writer.Put(d, text)
+		wide.Put(d, text)
+		narrow.Put(d, text)
 	}
-	_, root, err := writer.Finish()
-	return root, err
+	_, both, err1 = wide.Finish()
+	_, final, err2 = narrow.Finish()
+	return both, final, cmp.Or(err1, err2)
 }
 
 func (w *rewriter) eraseInJSON(d notes.Document) string {

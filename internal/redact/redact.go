@@ -5,13 +5,13 @@
 package redact
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"git-agent/dag"
-	"git-agent/internal/crashpoint"
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
 	"git-agent/internal/secrets"
@@ -28,6 +28,8 @@ type Request struct {
 	// Paths are files or folders, from the top of the worktree.
 	Paths  []git.Path
 	DryRun bool
+
+	committed map[git.ID]bool // whether each of the user's trees holds it, for the sessions that share one
 }
 
 // Result is what was erased from one session.
@@ -66,8 +68,8 @@ func (r Request) Check() error {
 	return nil
 }
 
-// Session erases from the session with the given key. If it held nothing of the kind, nothing changes.
-func Session(repo *dag.Repo, key refs.Key, request Request) (*Result, error) {
+// fromSession erases from the session with the given key. If it held nothing of the kind, nothing changes.
+func fromSession(repo *dag.Repo, key refs.Key, request Request) (*Result, error) {
 	g := repo.Git()
 	lock, err := refs.Acquire(g)
 	if err != nil {
@@ -94,18 +96,31 @@ func Session(repo *dag.Repo, key refs.Key, request Request) (*Result, error) {
 		return nil, fault.New(fault.Refused, "the text is in the name of the session or of its user, which cannot change").
 			Hint("go on in a new session with 'git agent checkpoint --session <name>', and delete this one")
 	}
-	updates, err := w.rewrite(repo, s)
-	if err != nil || !w.result.Found() || request.DryRun {
+	tips := s.Refs()
+	nodes, err := repo.Commits(key, s.Tips(), nil)
+	if err == nil {
+		err = w.rewriteNodes(nodes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	both, final, err := w.rewriteNotes(tips.Notes, nodes)
+	moved := w.rewriteBranches(tips.Branches)
+	if w.result.Nodes, w.result.Files = len(w.touched), slices.Sorted(maps.Keys(w.files)); err != nil || !w.result.Found() || request.DryRun {
 		return w.result, err
 	}
-	if err := w.batch.Flush(); err != nil {
+	// A transaction is not atomic under a kill. So while the branches move, the notes serve the old ids and the new.
+	message := refs.CopyMessage(moved, w.ids[s.Last().ID])
+	tips, first := tips.Advance(w.commit(both, message), moved)
+	_, second := tips.Advance(w.commit(final, message), nil)
+	copies, err := w.dropCopies(key)
+	if err := cmp.Or(err, w.batch.Flush(), repo.DropIndex()); err != nil {
 		return nil, err
 	}
-	crashpoint.Pass("redact prepared")
-	if err := lock.Commit(updates, w.batch.Sync); err != nil {
+	if err := lock.Commit(append(copies, first...), w.batch.Sync); err != nil {
 		return nil, err
 	}
-	return w.result, repo.DropIndex()
+	return w.result, cmp.Or(lock.Commit(second, nil), repo.DropIndex())
 }
 
 type rewriter struct {
@@ -140,36 +155,29 @@ func (w *rewriter) eraseEscaped(element string) string {
 	return element
 }
 
-// rewrite adds the new history to the batch, and returns the updates that put it in the place of the old.
-func (w *rewriter) rewrite(repo *dag.Repo, s *dag.Session) ([]git.RefUpdate, error) {
-	tips := s.Refs()
-	nodes, err := repo.Commits(tips.Key, s.Tips(), nil)
-	if err == nil {
-		err = w.rewriteNodes(nodes)
-	}
-	if err != nil {
-		return nil, err
-	}
-	root, err := w.rewriteNotes(tips.Notes, nodes)
-	if err != nil {
-		return nil, err
-	}
+func (w *rewriter) rewriteBranches(branches refs.Branches) refs.Branches {
 	moved := refs.Branches{}
-	for element, tip := range tips.Branches {
-		renamed := w.eraseEscaped(element)
-		if renamed != element {
-			moved[element], w.touched[tip] = "", true
+	for _, element := range slices.Sorted(maps.Keys(branches)) {
+		name, tip := w.eraseEscaped(element), branches[element]
+		if name != element {
+			for moved[element], w.touched[tip] = "", true; branches[name] != "" || moved[name] != ""; {
+				name += "_"
+			}
 		}
-		moved[renamed] = w.ids[tip]
+		moved[name] = w.ids[tip]
 	}
-	w.result.Nodes, w.result.Files = len(w.touched), slices.Sorted(maps.Keys(w.files))
+	return moved
+}
 
-	commit := &git.Commit{Tree: root, Author: w.git.Config().Identity(), Time: time.Now(), Message: refs.StayMessage(w.ids[s.Last().ID])}
-	_, updates := tips.Advance(w.batch.AddCommit(commit, "notes"), moved)
-	// These would keep the old objects alive.
-	copies, err := refs.OfSharing(w.git, tips.Key)
+func (w *rewriter) commit(notesTree git.ID, message string) git.ID {
+	return w.batch.AddCommit(&git.Commit{Tree: notesTree, Author: w.git.Config().Identity(), Time: time.Now(), Message: message}, "notes")
+}
+
+// dropCopies deletes the other refs that would keep the old objects alive.
+func (w *rewriter) dropCopies(key refs.Key) (updates []git.RefUpdate, err error) {
+	copies, err := refs.OfSharing(w.git, key)
 	for _, ref := range copies {
-		if ref.Name != tips.Key.Links() {
+		if ref.Name != key.Links() {
 			updates = append(updates, git.RefUpdate{Name: ref.Name, Old: ref.ID})
 			w.result.Published = w.result.Published || !strings.HasPrefix(ref.Name, refs.AtticPrefix)
 		}

@@ -72,8 +72,11 @@ func urlPassword(text string, i int) Match {
 	if at <= 0 {
 		return Match{}
 	}
-	host := rest[at:]
-	at += strings.LastIndexByte(host[:strings.IndexAny(host+"/", "/?,'")], '@')
+	host, ends := rest[at:], "/?,'"
+	if name, _, _ := strings.Cut(host, "/"); !strings.ContainsAny(name, ".:") {
+		ends = ends[1:] // it may be more of the password
+	}
+	at += strings.LastIndexByte(host[:strings.IndexAny(host+"?", ends)], '@')
 	if password := rest[:at]; isPlaceholder(password) || password == user || isStockPassword(password) || strings.Contains(password, "://") {
 		return Match{}
 	}
@@ -226,7 +229,8 @@ func kindOf(name string) kind {
 	case endsIn("password", "passwd", "passphrase", "secret", "secretkey", "dbpass", "dbpwd", "sqlpwd"), strings.HasSuffix(name, "_PASS"), name == "Pwd":
 		return password
 	case endsIn("token"):
-		if endsIn("pagetoken", "nexttoken", "continuationtoken", "synctoken", "publickeytoken", "resumetoken", "idempotencytoken", "progresstoken") {
+		if endsIn("pagetoken", "nexttoken", "continuationtoken", "synctoken", "publickeytoken", "resumetoken", "idempotencytoken", "progresstoken",
+			"startingtoken", "paginationtoken", "clienttoken", "requesttoken", "creationtoken", "updatetoken", "changetoken") {
 			return harmless
 		}
 		return key
@@ -254,6 +258,7 @@ func assigned(name, value string, how style) string {
 		return ""
 	}
 	switch {
+	case strings.HasPrefix(value, "arn:"), strings.HasPrefix(value, `\u`), k == key && strings.Contains(strings.ToLower(value), strings.ToLower(name)):
 	case k == key && len(value) >= 12 && looksRandom(value):
 		return "assigned key"
 	case k == key && len(value) >= 16 && how != bare && count(value, isDigit) >= 2 && count(value, isLetter) >= 2 && !isCode(value):

@@ -106,7 +106,7 @@ func (p *provider) fits(rest string) bool {
 	case len(rest) < p.least || p.most > 0 && len(rest) > p.most || strings.Trim(rest, "xX0_-.") == "" || strings.Contains(strings.ToLower(rest), "xxxxxxxx"):
 		return false
 	case p.prefix == "eyJ": // any JSON in base64 starts so
-		return strings.Count(rest, ".") == 2 && strings.Contains(rest, ".eyJ")
+		return strings.Count(rest, ".") >= 2 && strings.Contains(rest, ".eyJ")
 	case p.prefix == "AKIA" || p.prefix == "ASIA":
 		return count(rest, isLower) == 0 && (!p.common || count(rest, isDigit) > 0)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"git-agent/dag"
@@ -65,35 +66,33 @@ type alongside struct {
 	paths map[git.Path]bool
 }
 
+// mostCommits is how many of the newest commits of a push are looked at.
+const mostCommits = 500
+
 // PushAlongside pushes the user's sessions that are behind the commits of a push to remote.
 func PushAlongside(repo *dag.Repo, remote string, outgoing []Outgoing) ([]*Pushed, error) {
 	g := repo.Git()
-	var tips, old []git.ID
+	var tips []git.ID
+	span := []string{"--ignore-missing", "--max-count=" + strconv.Itoa(mostCommits)}
 	for _, o := range outgoing {
 		if o.New != "" {
-			tips = append(tips, o.New)
+			tips, span = append(tips, o.New), append(span, o.New.String())
 		}
 		if o.Old != "" {
-			old = append(old, o.Old)
+			span = append(span, "^"+o.Old.String())
 		}
 	}
-	known, err := g.ListRefs("refs/remotes/" + remote + "/")
-	if err != nil || len(tips) == 0 {
-		return nil, err
+	if len(tips) == 0 {
+		return nil, nil
 	}
-	for _, ref := range known {
-		old = append(old, ref.ID)
-	}
-	commits, _, err := g.Beyond(tips, old)
+	commits, err := g.RevList(append(span, "--not", "--remotes="+remote)...)
 	if err != nil {
 		return nil, err
 	}
 	// A commit that an agent's tool made is in a step only now.
-	const mostLinked = 200
-	if err := links.Record(repo, commits[:min(len(commits), mostLinked)]); err != nil {
+	if err := links.Record(repo, commits); err != nil {
 		return nil, err
 	}
-	commits = commits[:min(len(commits), links.MaxCommits)]
 	stores, err := refs.Linked(g)
 	if err != nil {
 		return nil, err

@@ -19,10 +19,9 @@ import (
 // open is called only if there is something to write.
 func Export(repo *dag.Repo, sessions []*dag.Session, open func() (io.Writer, error)) (results []*Pushed, err error) {
 	r := &remote{repo: repo, git: repo.Git(), name: "the bundle", layout: refs.DefaultLayout}
-	p := &pusher{remote: r, PushOptions: PushOptions{Sessions: sessions}, host: newHost(r, nil)}
-	if p.detector, err = newDetector(r.git, sessions); err != nil {
-		return nil, err
-	}
+	p := newPusher(r, PushOptions{Sessions: sessions})
+	defer p.close()
+	p.host = newHost(r, nil)
 	p.host.offline = true
 	plans, err := p.prepare(nil)
 	defer p.batch.Close()

@@ -89,7 +89,7 @@ func (m *merger) mergeOne(key refs.Key, theirs refs.Published, result *Fetched) 
 		}
 	}
 	switch mine.Branches = m.local[key]; {
-	case mine.Notes == theirs.Notes && maps.Equal(mine.Branches, theirs.Branches):
+	case maps.Equal(mine.Branches, theirs.Branches) && m.notesOf(mine).Tree == m.commits[theirs.Notes].Tree:
 	case len(mine.Branches) == 0:
 		if updates, err = m.adopt(mine, theirs, ""); err == nil {
 			m.arrived = append(m.arrived, refs.Tips{Key: key, Branches: theirs.Branches, Notes: theirs.Notes})
@@ -115,18 +115,12 @@ func (m *merger) adopt(mine refs.Tips, theirs refs.Published, stay git.ID) ([]gi
 	if _, err := m.repo.Commits(mine.Key, tipsOf(theirs.Branches), nil); err != nil {
 		return nil, err
 	}
-	// A notes commit here may say where the session stands, and one from elsewhere must not.
-	notesCommit := theirs.Notes
-	if commit := m.commits[theirs.Notes]; stay != "" {
-		notesCommit = addCommit(m.git, m.batch, commit.Tree, "", refs.StayMessage(stay))
-	} else if commit.Message != refs.PublishMessage {
-		notesCommit = addCommit(m.git, m.batch, commit.Tree, "", refs.FetchMessage)
-	}
 	moved := maps.Clone(theirs.Branches)
 	for element := range mine.Branches {
 		moved[element] = theirs.Branches[element]
 	}
-	_, updates := mine.Advance(notesCommit, moved)
+	// A notes commit here says where the session stands, so one from elsewhere is never used as it is.
+	_, updates := mine.Advance(addCommit(m.git, m.batch, m.commits[theirs.Notes].Tree, "", refs.CopyMessage(moved, stay)), moved)
 	return updates, nil
 }
 
@@ -139,7 +133,7 @@ func (m *merger) combine(mine refs.Tips, theirs refs.Published, result *Fetched)
 	if err != nil {
 		return nil, err
 	}
-	recorded := m.recordedHere(mine)
+	recorded := !refs.OnlyFetched(m.notesOf(mine))
 	switch a, b := here.Last().Carried, there.Last().Carried; {
 	case a.Follows(b) && b.Follows(a):
 	case a.Follows(b):
@@ -160,23 +154,22 @@ func (m *merger) combine(mine refs.Tips, theirs refs.Published, result *Fetched)
 	if err != nil || !gained && len(moved) == 0 {
 		return nil, err
 	}
-	notesCommit := theirs.Notes
-	if commit := m.commits[theirs.Notes]; recorded {
-		notesCommit = addCommit(m.git, m.batch, root, mine.Notes, refs.StayMessage(here.Last().ID))
-	} else if commit.Tree != root || commit.Message != refs.PublishMessage {
-		notesCommit = addCommit(m.git, m.batch, root, mine.Notes, refs.FetchMessage)
+	var stay git.ID
+	if recorded {
+		stay = here.Last().ID
 	}
-	_, updates := mine.Advance(notesCommit, moved)
+	_, updates := mine.Advance(addCommit(m.git, m.batch, root, mine.Notes, refs.CopyMessage(moved, stay)), moved)
 	return updates, nil
 }
 
-// recordedHere reports whether anything but a fetch has written to the session in this clone.
-func (m *merger) recordedHere(mine refs.Tips) bool {
-	if mine.Notes == "" {
-		return false
+// notesOf returns the notes commit of the copy here, or an empty one.
+func (m *merger) notesOf(mine refs.Tips) *git.Commit {
+	if mine.Notes != "" {
+		if commit, err := m.git.Commit(mine.Notes); err == nil {
+			return commit
+		}
 	}
-	commit, err := m.git.Commit(mine.Notes)
-	return err != nil || commit.Message != refs.PublishMessage && commit.Message != refs.FetchMessage
+	return &git.Commit{}
 }
 
 func (m *merger) uniteNotes(mine, theirs git.ID) (root git.ID, gained bool, err error) {

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -10,6 +11,9 @@ import (
 	"git-agent/notes"
 	"git-agent/refs"
 )
+
+// mostRemembered bounds how many masked notes of earlier pushes are read again.
+const mostRemembered = 256
 
 // publishNotes adds the notes of the new nodes to the published chain, masked.
 // An entry goes only if one of those notes refers to it.
@@ -26,10 +30,13 @@ func (p *pusher) publishNotes(s *plan) error {
 	for i, n := range s.nodes {
 		ids[i] = n.ID
 	}
-	documents, err := exact.Documents(ids, published)
-	if err != nil {
+	documents, err1 := exact.Documents(ids, published)
+	earlier, err2 := exact.Altered(published, mostRemembered)
+	if err := cmp.Or(err1, err2, p.rules()); err != nil {
 		return err
 	}
+	// What an earlier push has masked is a secret in this one too, with or without what gave it away then.
+	p.mask(s, earlier)
 	w := published.NewWriter(p.batch, "", nil)
 	for i, text := range p.mask(s, documents) {
 		w.Put(documents[i], text)

@@ -4,9 +4,13 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"git-agent/dag"
 	"git-agent/internal/crashpoint"
@@ -89,15 +93,10 @@ func Push(repo *dag.Repo, options PushOptions) ([]*Pushed, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pusher{remote: r, PushOptions: options}
-	rulesRead := make(chan error, 1)
-	go func() {
-		var err error
-		p.detector, err = newDetector(r.git, options.Sessions)
-		rulesRead <- err
-	}()
+	p := newPusher(r, options)
+	defer p.close()
 	listed, err := r.list()
-	if err := errors.Join(err, <-rulesRead); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for tries, patience := 1, 3; ; tries++ {
@@ -122,11 +121,29 @@ func Push(repo *dag.Repo, options PushOptions) ([]*Pushed, error) {
 type pusher struct {
 	*remote
 	PushOptions
+	// rules waits for the detector, which is set up while the remote is asked.
+	rules    func() error
 	detector *secrets.Detector
+	readers  *git.Pool
 
 	// These are of one attempt.
 	batch *git.Batch
 	host  *host
+}
+
+func newPusher(r *remote, options PushOptions) *pusher {
+	p := &pusher{remote: r, PushOptions: options, readers: r.git.NewPool(runtime.GOMAXPROCS(0))}
+	p.rules = sync.OnceValue(func() (err error) {
+		p.detector, err = newDetector(r.git, options.Sessions)
+		return err
+	})
+	go func() { _ = p.rules() }() // whoever needs it gets the error
+	return p
+}
+
+func (p *pusher) close() {
+	_ = p.rules()
+	p.readers.Rest()
 }
 
 func (p *pusher) sessionsDiffer(before, after []git.Ref) bool {
@@ -158,6 +175,8 @@ type plan struct {
 	kept     refs.Published
 	replaces bool
 	nodes    []dag.Commit // those that kept lacks
+	// repositories is the paths at which those nodes gain a gitlink.
+	repositories []git.Path
 
 	// These two are gathered from the nodes' notes: the names that are not masked, and the nodes with filtered files.
 	names    []string
@@ -196,11 +215,12 @@ func (p *pusher) attempt(listed []git.Ref) (results []*Pushed, err error) {
 			return nil, err
 		}
 		crashpoint.Pass("push prepared")
+		track := p.prepareTracking(going)
 		if err := p.git.Push(push); err != nil {
 			return nil, err
 		}
 		crashpoint.Pass("pushed")
-		_ = p.track(going) // the next push or fetch makes up for it
+		_ = commitRefs(p.git, track) // the next push or fetch makes up for it
 	}
 	if p.alongside == nil {
 		p.approve(going)
@@ -292,12 +312,19 @@ func (p *pusher) prepareOne(s *plan) (err error) {
 		return err
 	}
 	s.Nodes = len(s.nodes)
-	// The notes come first: a secret that they show is then known in files too.
-	if err := p.publishNotes(s); err != nil {
+	var histories []*history
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		histories, err = p.histories(s)
+		return err
+	})
+	// The notes are scanned first: a secret that they show is then known in files too.
+	group.Go(func() error { return p.publishNotes(s) })
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	p.reviewNames(s, moved)
-	return p.reviewFiles(s)
+	return p.reviewFiles(s, histories)
 }
 
 // compareEpochs stops a push that would undo a rewrite, on either side.
@@ -341,22 +368,27 @@ func (p *pusher) checkLease(s *plan, theirs *dag.Session) error {
 	return err
 }
 
-// track notes what the remote has now.
-func (p *pusher) track(plans []*plan) error {
-	keys := make([]refs.Key, len(plans))
+// prepareTracking starts to work out, during the push, the updates that note what the remote has after it.
+func (p *pusher) prepareTracking(plans []*plan) func() ([]git.RefUpdate, error) {
+	keys, shared := make([]refs.Key, len(plans)), make([]string, len(plans))
 	for i, s := range plans {
-		keys[i] = s.key
+		keys[i], shared[i] = s.key, s.key.Shared()
 	}
-	return commitRefs(p.git, func() (updates []git.RefUpdate, err error) {
-		tracked, err := p.tracked(keys...)
-		for i := 0; i < len(plans) && err == nil; i++ {
-			s := plans[i]
-			var shared []git.ID
-			if shared, err = p.git.ReadRefs(s.key.Shared()); err == nil {
-				updates = append(updates, git.RefUpdate{Name: s.key.Shared(), Old: shared[0], New: s.to.Notes})
-				updates = append(updates, p.tracking.Moves(s.key, tracked[s.key], s.to)...)
-			}
+	var updates []git.RefUpdate
+	var group errgroup.Group
+	group.Go(func() error {
+		p.readers.Rest()
+		p.git.Warm()
+		tracked, err1 := p.tracked(keys...)
+		old, err2 := p.git.ReadRefs(shared...)
+		for i, s := range plans {
+			updates = append(updates, git.RefUpdate{Name: shared[i], Old: old[i], New: s.to.Notes})
+			updates = append(updates, p.tracking.Moves(s.key, tracked[s.key], s.to)...)
 		}
-		return updates, err
+		return errors.Join(err1, err2)
 	})
+	return func() ([]git.RefUpdate, error) {
+		err := group.Wait()
+		return updates, err
+	}
 }

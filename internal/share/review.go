@@ -6,8 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"git-agent/dag"
 	"git-agent/internal/git"
@@ -69,6 +72,9 @@ func (p *pusher) reviewNames(s *plan, branches refs.Branches) {
 		check("a type of event", nodeType, n.ID, erase)
 		check("a tool", tool, n.ID, erase)
 	}
+	for _, path := range s.repositories {
+		check("a nested repository", string(path), "", erase)
+	}
 	for _, name := range s.names {
 		check("a branch or a session that a step refers to", name, "", erase)
 	}
@@ -78,19 +84,29 @@ func (p *pusher) maskName(name string) string {
 	return secrets.Replace(name, p.detector.Find(name), func(string, string) string { return "***" })
 }
 
-func (p *pusher) reviewFiles(s *plan) error {
-	histories, err := p.histories(s)
-	if err != nil || len(histories) == 0 {
+func (p *pusher) reviewFiles(s *plan, histories []*history) error {
+	if len(histories) == 0 {
+		return nil
+	}
+	checks := []func() ([]Finding, error){
+		func() ([]Finding, error) { return p.findIgnored(s, histories) },
+		func() ([]Finding, error) { return p.findUnfiltered(s, histories) },
+	}
+	for part := range slices.Chunk(histories, max(8, 1+len(histories)/runtime.GOMAXPROCS(0))) {
+		checks = append(checks, func() ([]Finding, error) { return p.findSecrets(part) })
+	}
+	found := make([][]Finding, len(checks))
+	var group errgroup.Group
+	for i, check := range checks {
+		group.Go(func() (err error) {
+			found[i], err = check()
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return err
 	}
-	var findings []Finding
-	for _, check := range []func(*plan, []*history) ([]Finding, error){p.findSecrets, p.findIgnored, p.findUnfiltered} {
-		found, err := check(s, histories)
-		if err != nil {
-			return err
-		}
-		findings = append(findings, found...)
-	}
+	findings := slices.Concat(found...)
 	findings = slices.DeleteFunc(findings, func(f Finding) bool { return allowsPath(p.git, f.Path) })
 	for _, h := range histories {
 		for _, v := range h.versions {
@@ -132,6 +148,9 @@ func (p *pusher) histories(s *plan) (histories []*history, err error) {
 			return nil, err
 		}
 		for _, c := range changes {
+			if c.New.Mode == git.ModeGitlink && c.Old.Mode == 0 {
+				s.repositories = append(s.repositories, c.Path)
+			}
 			h := byPath[c.Path]
 			if h == nil {
 				h = &history{path: c.Path}

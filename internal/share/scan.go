@@ -19,7 +19,7 @@ const (
 )
 
 // findSecrets scans each version of a file where it differs from the one before. It fills in their sizes.
-func (p *pusher) findSecrets(_ *plan, histories []*history) (findings []Finding, err error) {
+func (p *pusher) findSecrets(histories []*history) (findings []Finding, err error) {
 	type read struct {
 		*history
 		version *version // nil for the one that the remote has
@@ -39,7 +39,7 @@ func (p *pusher) findSecrets(_ *plan, histories []*history) (findings []Finding,
 		}
 	}
 	var previous, current []byte
-	err = p.git.Stream(git.KindBlob, blobs, func(i int, size int64, content io.Reader) error {
+	err = p.readers.Stream(blobs, false, func(i int, size int64, content io.Reader) error {
 		r := reads[i]
 		if size > largestFile {
 			return fault.New(fault.Invalid, "%s has %d bytes, past the limit of %d", r.path, size, largestFile)

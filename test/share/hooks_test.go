@@ -165,6 +165,11 @@ func TestOtherHooksKeepWorking(t *testing.T) {
 	m.has("what ran", ran, "awk\nawk\nlinked\npre-push origin refs/heads/main")
 	m.equal("runs of their pre-push", strings.Count(ran, "pre-push"), 2)
 
+	other := m.clone("other")
+	other.Git("config", "core.hooksPath", hooks)
+	other.Agent("install", "git")
+	other.Agent("uninstall", "git")
+	m.Same("the hooks after another clone has left", m.In(hooks).Disk(), once)
 	m.Agent("uninstall", "git")
 	m.Same("the hooks after uninstall", m.In(hooks).Disk(), before)
 }

@@ -295,7 +295,7 @@ func TestShallowCloneAndSHA256(t *testing.T) {
 	shallow.Git("config", "agent.allowPath", "fix*") // a bundle holds the whole tree
 	shallow.Agent("export", "-o", "../s.bundle")
 	wide.Agent("import", "../s.bundle")
-	m.has("a fetch after the import", wide.Agent("fetch", "../wide.git"), "default")
+	m.has("a fetch after the import", wide.Agent("fetch", "../wide.git"), "Up to date")
 	m.equal("the node", wide.Show("@").ID, node)
 }
 
@@ -305,4 +305,33 @@ func TestNoRemote(t *testing.T) {
 	m.has("a remote that is not there", m.TryAgent("push", "nowhere").Stderr, "cannot read from nowhere", "hint:")
 	m.Git("remote", "remove", "origin")
 	m.has("no remote", m.TryAgent("fetch").Stderr, "no remote", "agent.remote")
+}
+
+func TestSessionDeletedAndBegunAgain(t *testing.T) {
+	m := onFile(t)
+	m.Record(event("llm_call", nil, "messages", messages("the first life")))
+	m.Agent("push")
+	m.Agent("sessions", "--delete", "default")
+	node := m.Record(event("llm_call", nil, "messages", messages("the second life")))[0]
+	m.Agent("push")
+	bob := m.clone("bob")
+	bob.Agent("fetch")
+	m.has("the conversation", bob.Agent("context", node), "the second life")
+}
+
+func TestDeletedBranchStaysDeleted(t *testing.T) {
+	m := onFile(t)
+	start := m.Checkpoint()
+	step(m.sandbox, "f", "regretted\n")
+	m.Agent("checkout", start)
+	step(m.sandbox, "f", "kept\n")
+	m.Agent("push")
+	bob := m.clone("bob", "bob@example.com")
+	bob.Agent("fetch")
+	m.Agent("branch", "--delete", "main")
+	m.refused(m.sandbox, "fetch")
+	m.Agent("push", "--replace")
+	m.refused(bob, "push")
+	bob.Agent("fetch")
+	m.lacks("the branches", agentRefs(m.origin)+agentRefs(bob), "/main")
 }

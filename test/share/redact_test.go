@@ -128,3 +128,19 @@ func TestReplacingHasALease(t *testing.T) {
 	m.Agent("push", "--replace", "--force")
 	m.equal("the published notes commits", len(strings.Fields(m.origin.Git("rev-list", "--glob=refs/notes"))), 1)
 }
+
+func TestKilledRedactLosesNothing(t *testing.T) {
+	m := onFile(t)
+	m.UseCrashBuild()
+	for n, killed := 1, true; killed; n++ {
+		s, secret := m.Env(fmt.Sprint("GIT_AGENT_SESSION=s", n)), random(uint64(n), 12)
+		step(s, "conf", secret)
+		step(s, "conf", "clean")
+		before := shape(s)
+		killed = s.Env(fmt.Sprint("GIT_AGENT_CRASH_AT=", n)).TryAgent("redact", secret).Code != 0
+		m.lacks("the log", s.Agent("log", "--all", "--json"), `"damage"`)
+		s.TryAgent("redact", secret) // it finds nothing if the first got far enough
+		m.equal("the graph", shape(s), before)
+		m.equal("the file", s.Git("show", s.Show("@~1").ID+":conf"), "[redacted]")
+	}
+}

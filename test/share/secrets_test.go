@@ -38,9 +38,9 @@ func TestSecretsAreMaskedInWhatIsPublished(t *testing.T) {
 		m.has("my own conversation", m.Agent("context", nodes[2]), token(5))
 
 		// The clone that has both copies publishes the masked one again.
-		m.Record(event("llm_call", nil, "messages", messages("hello", "use "+token(5), "again")))
+		m.Record(event("llm_call", nil, "messages", messages("hello", "use "+token(5), "again "+password)))
 		m.Agent("push")
-		m.lacks("the remote", objects(m.origin), token(5))
+		m.lacks("the remote", objects(m.origin), token(5), password)
 	})
 }
 
