@@ -34,6 +34,10 @@ func (r *Repo) NewImporter(id Selector) *Importer {
 
 // Add records valid events that capture no files.
 func (im *Importer) Add(events []Imported) error {
+	// Merging the packs as they come would take more time and memory than the import. Later upkeep does it once.
+	if _, busy := im.repo.chores.running.LoadOrStore("pack", true); !busy {
+		defer im.repo.chores.running.Delete("pack")
+	}
 	// A fork needs the node it starts from to be published.
 	for start, end := 0, 1; start < len(events); end++ {
 		if end == len(events) || events[end].After != "" {

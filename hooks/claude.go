@@ -128,6 +128,9 @@ func readClaudeAssistant(t *reading, r *record, id string) {
 		t.add(newStep(dag.LLMError, "error:"+id, object{}.text("error", textOf(message.get("content")))), r)
 		return
 	}
+	if message.get("model").Str == "<synthetic>" { // Claude Code's own filler, as when it resumes in the middle of a turn
+		return
+	}
 	p, origin := t.reply(cmp.Or(message.get("id").Str, id)), r.take("requestSessionId").Str
 	p.Model, p.Copied, p.Fields = message.text("model"), origin != "" && origin != t.Session, r.rest()
 	p.Tokens = tokensAt(message.get("usage"), "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens_details.thinking_tokens")

@@ -107,6 +107,7 @@ func readGemini(t *reading, r *record) {
 				t.add(promptStep(id, text), r)
 			}
 		}
+	case kind == "gemini" && strings.HasPrefix(textOf(r.get("content")), "[The previous response was interrupted"): // its own filler
 	case kind == "gemini":
 		readGeminiReply(t, r, id)
 	case kind == "error":

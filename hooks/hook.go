@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -55,12 +56,13 @@ func (h Hook) Run(stdin io.Reader) (answer string) {
 	if err == nil {
 		request := request{Agent: h.Agent.Name, Event: h.Event, Scope: h.Scope, User: h.User, Home: h.Agent.home(), Payload: payload, Token: rand.Text()}
 		err = within(deadline, func() error {
-			defer client.Close()
 			_, err := recordHook.Call(client, request)
 			return err
 		})
 	}
-	if err != nil {
+	if err == nil {
+		_ = within(deadline, func() error { client.Close(); return nil }) // it waits for upkeep, which can be left half done
+	} else {
 		session := cmp.Or(fields.Get("conversation_id").Str, fields.Get("session_id").Str, fields.Get("parentAgentId").Str, fields.Get("sessionId").Str)
 		// With nowhere to write, there is no one left to tell.
 		_ = client.NoteFailure(dag.Failure{Selector: dag.Selector{User: h.User, Session: session}, Source: h.Agent.Name, Error: err.Error()})
@@ -83,7 +85,7 @@ func within(deadline <-chan time.Time, do func() error) error {
 	case err := <-done:
 		return err
 	case <-deadline:
-		return fmt.Errorf("it took too long, and the agent was let go on")
+		return errors.New("it took too long, and the agent was let go on")
 	}
 }
 
