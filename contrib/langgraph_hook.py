@@ -129,10 +129,27 @@ def _dumps(value: Any) -> str:
 class _Entry:
     """A message or a large value, which a session stores once however many events hold it."""
 
-    __slots__ = ("_text", "tree", "view")
+    __slots__ = ("_empty", "_nested", "_text", "tree", "view")
 
     def __init__(self, tree: Any, view: Any = None) -> None:
         self.tree, self.view, self._text = tree, view, ""
+        self._empty: list[tuple[str, type]] | None = None
+        self._nested: list[str] = []
+        if view and view[0] in _MESSAGE_TAGS and not view[2]:
+            mutable = {name: item for name, item in view[1].items() if type(item) not in _SCALARS}
+            self._nested = [name for name in mutable if name in tree]
+            self._empty = [(name, type(item)) for name, item in mutable.items() if name not in tree]
+
+    def value(self) -> Any:
+        """Returns a new copy. Each turn asks for every message, so the usual ones take a short cut."""
+        if self._empty is None:
+            return _decode(self.tree)
+        state = self.view[1].copy()
+        for name, make in self._empty:
+            state[name] = make()
+        for name in self._nested:
+            state[name] = _decode(self.tree[name])
+        return _assemble(self.view[0], state, {}, None)
 
     @property
     def text(self) -> str:
@@ -298,7 +315,7 @@ def _encode_library_value(value: Any, sharing: _Sharing | None) -> Any:
         raise TypeError(f"a {type(value).__name__} cannot be saved: {advice}") from error
 
 
-def _decode(tree: Any, shared: Sequence[Any] = ()) -> Any:
+def _decode(tree: Any, shared: Sequence[_Entry] = ()) -> Any:
     kind = type(tree)
     if kind is list:
         return [item if type(item) is str else _decode(item, shared) for item in tree]
@@ -312,8 +329,8 @@ def _decode(tree: Any, shared: Sequence[Any] = ()) -> Any:
         return _revive(tag, parts)
     if tag == "shared":
         if "count" not in parts:
-            return _decode(shared[parts["at"]])
-        return [_decode(shared[parts["at"] + i]) for i in range(parts["count"])]
+            return shared[parts["at"]].value()
+        return [shared[i].value() for i in range(parts["at"], parts["at"] + parts["count"])]
     return _decode_library_value(tag, parts)
 
 
@@ -394,18 +411,27 @@ def _revive_model(cls: type[BaseModel], fields: Json, others: Json) -> BaseModel
         name: fields[name] if name in fields else make() if make else default
         for name, default, make in _defaults(cls)
     }
-    model, put = object.__new__(cls), object.__setattr__
-    put(model, "__dict__", state)
-    put(model, "__pydantic_fields_set__", set(state))
-    if not cls.__pydantic_root_model__:
-        private = None
-        if declared := cls.__private_attributes__:
-            private = {
-                name: others.pop(name) if name in others else _private_default(attribute)
-                for name, attribute in declared.items()
-            }
-        put(model, "__pydantic_private__", private)
-        put(model, "__pydantic_extra__", others if cls.model_config.get("extra") == "allow" else None)
+    private = {
+        name: others.pop(name) if name in others else _private_default(attribute)
+        for name, attribute in cls.__private_attributes__.items()
+    }
+    return _assemble(
+        cls, state, others if cls.model_config.get("extra") == "allow" else None, private or None
+    )
+
+
+_set_state, _set_given, _set_extra, _set_private = (
+    vars(BaseModel)[slot].__set__
+    for slot in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
+)
+
+
+def _assemble(cls: type[BaseModel], state: Json, extra: Json | None, private: Json | None) -> BaseModel:
+    model = object.__new__(cls)
+    _set_state(model, state)
+    _set_given(model, set(state))
+    _set_extra(model, extra)
+    _set_private(model, private)
     return model
 
 
@@ -1688,13 +1714,13 @@ class AgentGitCallback(BaseCallbackHandler):
             kind, content = "resume", {"text": _plain(getattr(turn.inputs, "resume", None) or "")}
         else:
             kind, content = "user_input", _prompt_of(turn.inputs)
-        receipt = call.record(kind, content)
-        turn.aborted = receipt.get("aborted", False)
-        call.publish(kind, content=content["text"])
-        if receipt:
+        with contextlib.suppress(AgentGitError):  # the event's own failure tells of it
             _, turn.leave = self._ag._link.subscribe(
                 "attend", dict(session.params), lambda _: setattr(turn, "aborted", True)
             )
+        if call.record(kind, content).get("aborted"):
+            turn.aborted = True
+        call.publish(kind, content=content["text"])
 
     def _stop(self, session: _Session) -> None:
         for turn in list(self._turns.values()):
@@ -2006,13 +2032,13 @@ class AgentGitSaver(lg.BaseCheckpointSaver[str]):
         if found is None:
             return None
         content = found["content"]
-        shared = found["messages"] if "messages" in found else [entry.tree for entry in sent]
+        shared = [_Entry(tree) for tree in found["messages"]] if "messages" in found else sent
         values = {name: _thaw(placed, shared) for name, placed in content["channels"].items()}
-        writes = []
+        writes, held = [], [[_Entry(tree) for tree in task["messages"]] for task in found["tasks"]]
         for write in found["writes"]:
             task = found["tasks"][write["entry"]]
             row = task["content"]["writes"][write["place"]]
-            writes.append((task["content"]["task"], row["channel"], _thaw(row, task["messages"])))
+            writes.append((task["content"]["task"], row["channel"], _thaw(row, held[write["entry"]])))
         return lg.CheckpointTuple(
             self._config(ids, key, content["checkpoint"]),
             cast(lg.Checkpoint, _decode(content["fields"]) | {"channel_values": values}),
@@ -2118,7 +2144,7 @@ def _placed(tree: Any, own: list[_Entry], entries: list[_Entry]) -> Json:
     return {"value": tree, "first": len(entries) - len(own)} if own else {"value": tree}
 
 
-def _thaw(placed: Json, shared: list[Any]) -> Any:
+def _thaw(placed: Json, shared: list[_Entry]) -> Any:
     return _decode(placed["value"], shared[placed["first"] :] if "first" in placed else ())
 
 

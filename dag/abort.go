@@ -117,6 +117,15 @@ const listenEvery = 50 * time.Millisecond
 // UntilAborted returns a context that ends with the cause [ErrAborted] once any
 // process aborts the session, or at once if one has. Call stop when the work is done.
 func (r *Repo) UntilAborted(ctx context.Context, sel Selector) (_ context.Context, stop func(), err error) {
+	return r.listen(ctx, sel, true)
+}
+
+// UntilNextAbort is [Repo.UntilAborted] for a caller that learns of an earlier abort in another way. It reads no node until one comes.
+func (r *Repo) UntilNextAbort(ctx context.Context, sel Selector) (_ context.Context, stop func(), err error) {
+	return r.listen(ctx, sel, false)
+}
+
+func (r *Repo) listen(ctx context.Context, sel Selector, lookFirst bool) (_ context.Context, stop func(), err error) {
 	id, err := r.recordingIn(sel)
 	if err != nil {
 		return nil, nil, err
@@ -128,6 +137,9 @@ func (r *Repo) UntilAborted(ctx context.Context, sel Selector) (_ context.Contex
 	_ = unix.Flock(int(bell.Fd()), unix.LOCK_SH) // without it, Abort only reports less
 	ctx, cancel := context.WithCancelCause(ctx)
 	rings := int64(-1)
+	if info, err := bell.Stat(); err == nil && !lookFirst {
+		rings = info.Size()
+	}
 	listen := func() {
 		info, err := bell.Stat()
 		if err == nil && info.Size() == rings && fsutil.IsAt(bell, bell.Name()) {

@@ -29,21 +29,16 @@ type Key struct {
 	ID     string `json:"checkpoint"`
 }
 
-// Store answers questions on the sessions of one repository. It is safe for concurrent use.
-type Store struct {
+// store answers questions on the sessions of one repository. It reads each
+// session once, and then only what is added to it.
+type store struct {
 	repo    *dag.Repo
 	mu      sync.Mutex
 	ledgers *memo.Cache[dag.Selector, *ledger]
 }
 
-// New returns a store, which reads each session once and then only what is added to it.
-func New(repo *dag.Repo) *Store {
-	const mostNodes = 400_000
-	return &Store{repo: repo, ledgers: memo.New[dag.Selector, *ledger](mostNodes)}
-}
-
 // read calls use with the ledger of a session, which need not exist.
-func (s *Store) read(sel dag.Selector, use func(*ledger)) error {
+func (s *store) read(sel dag.Selector, use func(*ledger)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	session, err := s.repo.SessionNamed(sel)
@@ -70,7 +65,7 @@ func (s *Store) read(sel dag.Selector, use func(*ledger)) error {
 	return nil
 }
 
-func (s *Store) catchUp(l *ledger, session *dag.Session, depth int) error {
+func (s *store) catchUp(l *ledger, session *dag.Session, depth int) error {
 	var nodes []*dag.Node
 	for n, err := range session.LogSince(l.tips) {
 		if err != nil {
@@ -134,8 +129,8 @@ type Query struct {
 	Have string `json:"have"`
 }
 
-// Get returns a checkpoint, or nil.
-func (s *Store) Get(q Query) (*Checkpoint, error) {
+// get returns a checkpoint, or nil.
+func (s *store) get(q Query) (*Checkpoint, error) {
 	var found *record
 	var tasks []*record
 	err := s.read(q.Selector, func(l *ledger) {
@@ -214,8 +209,8 @@ type Summary struct {
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 }
 
-// List returns checkpoints, the greatest id first. With no session named it looks in all.
-func (s *Store) List(q Listing) ([]Summary, error) {
+// list returns checkpoints, the greatest id first. With no session named it looks in all.
+func (s *store) list(q Listing) ([]Summary, error) {
 	sessions, err := s.sessions(q.Selector)
 	found := map[[2]any]Summary{}
 	for i := 0; i < len(sessions) && err == nil; i++ {
@@ -237,7 +232,7 @@ func (s *Store) List(q Listing) ([]Summary, error) {
 	return summaries, err
 }
 
-func (s *Store) sessions(sel dag.Selector) (sessions []dag.Selector, err error) {
+func (s *store) sessions(sel dag.Selector) (sessions []dag.Selector, err error) {
 	if sel.Session != "" {
 		return []dag.Selector{sel}, nil
 	}
@@ -250,10 +245,10 @@ func (s *Store) sessions(sel dag.Selector) (sessions []dag.Selector, err error) 
 	return sessions, err
 }
 
-// Holders returns the sessions from which to delete a thread. With no user
+// holders returns the sessions from which to delete a thread. With no user
 // named, it is the default user's thread, or else that of the only user who has one.
-func (s *Store) Holders(sel dag.Selector, thread string) ([]dag.Selector, error) {
-	checkpoints, err := s.List(Listing{Selector: sel, Thread: &thread})
+func (s *store) holders(q Listing) ([]dag.Selector, error) {
+	checkpoints, err := s.list(q)
 	byUser := map[string][]dag.Selector{}
 	for _, c := range checkpoints {
 		if !slices.Contains(byUser[c.User], c.Selector) {
@@ -263,13 +258,13 @@ func (s *Store) Holders(sel dag.Selector, thread string) ([]dag.Selector, error)
 	if mine := byUser[s.repo.DefaultUser()]; mine != nil || err != nil {
 		return mine, err
 	} else if len(byUser) > 1 {
-		return nil, fault.New(fault.Ambiguous, "%d users have a thread '%s'", len(byUser), thread).Hint("say whose is meant")
+		return nil, fault.New(fault.Ambiguous, "%d users have a thread '%s'", len(byUser), *q.Thread).Hint("say whose is meant")
 	}
 	return slices.Concat(slices.Collect(maps.Values(byUser))...), nil
 }
 
-// Thread returns the thread that was at work where a session stands, or "".
-func (s *Store) Thread(sel dag.Selector) (thread string, err error) {
+// thread returns the thread that was at work where a session stands, or "".
+func (s *store) thread(sel dag.Selector) (thread string, err error) {
 	err = s.read(sel, func(l *ledger) { thread = l.thread() })
 	return thread, err
 }

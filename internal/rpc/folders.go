@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"git-agent/internal/checkpointer"
 	"git-agent/internal/recorder"
 )
 
@@ -18,15 +17,7 @@ const (
 type folder struct {
 	dir    string
 	client *recorder.Client
-	graphs func() (*checkpointer.Store, error)
 	users  int
-}
-
-func newFolder(dir string, client *recorder.Client) *folder {
-	return &folder{dir: dir, client: client, graphs: sync.OnceValues(func() (*checkpointer.Store, error) {
-		repo, err := client.Repo()
-		return checkpointer.New(repo), err
-	})}
 }
 
 // folders is the server's own folder, and those that requests have named.
@@ -38,7 +29,7 @@ type folders struct {
 	resident []string
 }
 
-func newFolders(client *recorder.Client) *folders { return &folders{own: newFolder("", client)} }
+func newFolders(client *recorder.Client) *folders { return &folders{own: &folder{client: client}} }
 
 func (fs *folders) open(dir string) (_ *folder, err error) {
 	if dir == "" {
@@ -54,7 +45,7 @@ func (fs *folders) open(dir string) (_ *folder, err error) {
 		f = fs.named[i]
 		fs.named = slices.Delete(fs.named, i, i+1)
 	} else {
-		f = newFolder(dir, recorder.NewClient(dir))
+		f = &folder{dir: dir, client: recorder.NewClient(dir)}
 		if len(fs.resident) < mostRecorders && !slices.Contains(fs.resident, dir) {
 			fs.resident = append(fs.resident, dir)
 		}

@@ -15,29 +15,17 @@ func init() {
 }
 
 func getCheckpoint(c *Call, q checkpointer.Query) (*checkpointer.Checkpoint, error) {
-	graphs, err := c.graphs()
-	if err != nil {
-		return nil, err
-	}
 	q.Selector = c.Selector
-	return graphs.Get(q)
+	return checkpointer.Get.Call(c.client, q)
 }
 
 func listCheckpoints(c *Call, q checkpointer.Listing) ([]checkpointer.Summary, error) {
-	graphs, err := c.graphs()
-	if err != nil {
-		return nil, err
-	}
 	q.Selector = c.Selector
-	return graphs.List(q)
+	return checkpointer.List.Call(c.client, q)
 }
 
 func deleteThread(c *Call, key checkpointer.Key) ([]dag.Selector, error) {
-	graphs, err := c.graphs()
-	if err != nil {
-		return nil, err
-	}
-	holders, err := graphs.Holders(c.Selector, key.Thread)
+	holders, err := checkpointer.Holders.Call(c.client, checkpointer.Listing{Selector: c.Selector, Thread: &key.Thread})
 	content, _ := notes.Marshal(map[string]string{"thread": key.Thread}) // strings always encode
 	for i := 0; i < len(holders) && err == nil; i++ {
 		_, err = c.client.Record(dag.Event{Type: dag.GraphDelete, Selector: holders[i], Details: dag.Details{Content: content}})

@@ -106,15 +106,16 @@ func subscribe(c *Call, p subscribeParams) (bool, error) {
 	})
 }
 
-// attend says that the client is at work in the session, and will stop if it is aborted.
+// attend says that the client is at work in the session, and will stop
+// if it is aborted. Of an earlier abort it learns from the answer to its next event.
 func attend(c *Call, p streamParams) (bool, error) {
 	return c.stream(p, func(ctx context.Context) (func(), error) {
 		repo, err := c.Repo()
-		return func() { // reading the session must not hold up the events that follow
-			working, stop, err := repo.UntilAborted(ctx, c.Selector)
-			if err != nil {
-				return // receipts still tell of an abort
-			}
+		if err != nil {
+			return nil, err
+		}
+		working, stop, err := repo.UntilNextAbort(ctx, c.Selector)
+		return func() {
 			defer stop()
 			if <-working.Done(); errors.Is(context.Cause(working), dag.ErrAborted) {
 				c.server.send(notification{"2.0", "aborted", p})

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"git-agent/dag"
+	"git-agent/internal/checkpointer"
 	"git-agent/internal/recorder"
 )
 
@@ -58,12 +59,9 @@ func rewind(c *Call, p rewindParams) (*rewound, error) {
 	if result.Rewound, err = recorder.Rewind.Call(c.client, request); err != nil || p.DryRun {
 		return result, err
 	}
-	graphs, err := c.graphs()
-	if err == nil {
-		// The rewind is done, whether or not the session has graph state that can be read.
-		result.Thread, _ = graphs.Thread(result.Selector)
-	}
-	return result, err
+	// The rewind is done, whether or not the session has graph state that can be read.
+	result.Thread, _ = checkpointer.Thread.Call(c.client, result.Selector)
+	return result, nil
 }
 
 func listBranches(c *Call, _ None) ([]dag.Branch, error) {
