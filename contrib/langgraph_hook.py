@@ -334,6 +334,14 @@ def _decode(tree: Any, shared: Sequence[_Entry] = ()) -> Any:
     return _decode_library_value(tag, parts)
 
 
+def _decode_if_ours(tree: Any) -> Any:
+    """Another program's JSON may have a key "$" of its own."""
+    try:
+        return _decode(tree)
+    except (AgentGitError, LookupError, TypeError, ValueError):
+        return tree
+
+
 def _hashable(value: Any) -> Any:
     return tuple(map(_hashable, value)) if type(value) is list else value
 
@@ -468,7 +476,7 @@ class _Session:
     def __init__(self, user: str | None, name: str, folder: str | None, files: bool) -> None:
         self.user, self.name, self.files = user, name, files
         self.params = {k: v for k, v in {"user": user, "session": name, "dir": folder}.items() if v}
-        self.messages = _Messages()
+        self.messages, self.epoch = _Messages(), 0
         self.sent: dict[str, tuple[str, list[_Entry]]] = {}  # by stream: a token and its entries
         self.channels: dict[str, tuple[Any, Any, list[_Entry]]] = {}  # version, tree, entries
 
@@ -972,8 +980,8 @@ class Checkpoint:
             label=report.get("label", ""),
             created_at=_parse_time(report["time"]),
             files_changed=[change["path"] for change in report["changes"]],
-            agent_memory=_decode(report.get("memory", {})),
-            conversation_history=_decode(report.get("messages", [])),
+            agent_memory=_decode_if_ours(report.get("memory", {})),
+            conversation_history=_decode_if_ours(report.get("messages", [])),
         )
 
 
@@ -1113,7 +1121,9 @@ class AgentGit:
         params["keep_files"] = params.get("keep_files") or self._files is False
         result = self.call("rewind", user, session, **params)
         self._publish(Event(EventType.REWIND, result["user"], result["session"], result))
-        return self.config(result["user"], result["session"], result.get("thread"))
+        if not callable(self._files):  # there, the folder follows from the ids as they were given
+            user = result["user"]
+        return self.config(user, result["session"], result.get("thread"))
 
     # Any method of the helper
 
@@ -2027,10 +2037,12 @@ class AgentGitSaver(lg.BaseCheckpointSaver[str]):
 
     def _load(self, session: _Session, ids: Json, key: Json) -> lg.CheckpointTuple | None:
         token, sent = session.sent.get(_stream_of(key), ("", []))
-        params = {**session.params, **key, "have": token}
+        params = {**session.params, **key, "have": token, "epoch": session.epoch}
         found = self._ag._link.call("graph.get", params, repeatable=True)
         if found is None:
             return None
+        if found["epoch"] != session.epoch:  # something was redacted, and must not come back from here
+            session.epoch, session.sent, session.channels = found["epoch"], {}, {}
         content = found["content"]
         shared = [_Entry(tree) for tree in found["messages"]] if "messages" in found else sent
         values = {name: _thaw(placed, shared) for name, placed in content["channels"].items()}

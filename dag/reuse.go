@@ -1,6 +1,8 @@
 package dag
 
 import (
+	"cmp"
+
 	"git-agent/internal/fault"
 	"git-agent/notes"
 )
@@ -40,11 +42,12 @@ func (d *draft) writeMessages(e *Event, key string) (notes.Spans, error) {
 		return nil, err
 	}
 	d.conversations[key] = conversation
+	d.writer.Remember(key, conversation)
 	return d.writer.Spans(conversation)
 }
 
 func (d *draft) conversationOf(event string) (*notes.Sequence, error) {
-	if conversation := d.conversations[event]; conversation != nil {
+	if conversation := cmp.Or(d.conversations[event], d.writer.Recall(event)); conversation != nil {
 		return conversation, nil
 	}
 	n, err := d.follow(notes.Ref{Event: event})

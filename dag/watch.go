@@ -196,7 +196,8 @@ func (f *follower) newsOf(key refs.Key, branches refs.Branches, tips []ID) ([]*N
 			return f.newsOf(key, branches, tips)
 		} else if err != nil {
 			return nil, err
-		} else if f.tips[key] == nil && f.cursor.hasPassed(h) {
+		}
+		if f.tips[key] == nil && f.cursor.hasPassed(h) {
 			break
 		}
 		headers = append(headers, h)

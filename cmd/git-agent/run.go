@@ -67,7 +67,7 @@ func (c *runCmd) Run(a *app) error {
 	}
 	if a.JSON {
 		line, _ := notes.Marshal(run) // strings always encode
-		os.Stderr.Write(line)
+		_, _ = os.Stderr.Write(line)
 	}
 	if outcome.Status != 0 {
 		return exitStatus(outcome.Status)

@@ -119,30 +119,37 @@ type Checkpoint struct {
 	// Tasks holds the entries that Writes refers to.
 	Tasks  []Entry `json:"tasks"`
 	Writes []Write `json:"writes"`
+	// Epoch rises when the session is rewritten. What the caller has from before may hold an erased secret.
+	Epoch int `json:"epoch"`
 }
 
 // Query asks for one checkpoint. With no ID it is the latest, of those that count where the session stands.
 type Query struct {
 	dag.Selector
 	Key
-	// Have is the token of an event whose messages the caller still has.
-	Have string `json:"have"`
+	// Have is the token of an event whose messages the caller still has, as of Epoch.
+	Have  string `json:"have"`
+	Epoch int    `json:"epoch"`
 }
 
 // get returns a checkpoint, or nil.
 func (s *store) get(q Query) (*Checkpoint, error) {
 	var found *record
 	var tasks []*record
+	var epoch int
 	err := s.read(q.Selector, func(l *ledger) {
 		if found, tasks = find(l.now.records, q.Key); found == nil && q.ID != "" {
 			found, tasks = find(l.all, q.Key)
+		}
+		if found != nil {
+			epoch = l.last.Epoch
 		}
 	})
 	if err != nil || found == nil {
 		return nil, err
 	}
 	c := &Checkpoint{Entry: Entry{Content: found.node.Content}, Tasks: make([]Entry, len(tasks)), Writes: pendingWrites(tasks)}
-	if found.node.Event != dag.TokenKey(q.Have) {
+	if c.Epoch = epoch; found.node.Event != dag.TokenKey(q.Have) || q.Epoch != epoch {
 		c.Entry, err = entryOf(found)
 	}
 	for i := 0; i < len(tasks) && err == nil; i++ {

@@ -106,3 +106,10 @@ func (c *Client) Record(events ...dag.Event) ([]dag.ID, error) {
 	}
 	return recorded.IDs, err
 }
+
+// TryAgain lets a client that has given up on the recorder look for one at its next call.
+func (c *Client) TryAgain() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gaveUp = NewClient(c.dir).gaveUp
+}

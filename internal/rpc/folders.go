@@ -3,6 +3,8 @@ package rpc
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"git-agent/internal/recorder"
 )
@@ -18,6 +20,16 @@ type folder struct {
 	dir    string
 	client *recorder.Client
 	users  int
+	// retried is when the client last got another chance to find a recorder.
+	retried atomic.Int64
+}
+
+// retryRecorder keeps a server that has once lost its recorder from scanning for the rest of its life.
+func (f *folder) retryRecorder() {
+	const every = 30 // seconds
+	if now, last := time.Now().Unix(), f.retried.Load(); now-last >= every && f.retried.CompareAndSwap(last, now) {
+		f.client.TryAgain()
+	}
 }
 
 // folders is the server's own folder, and those that requests have named.

@@ -165,3 +165,33 @@ def test_a_folder_for_each_session(repo: Path, base: str) -> None:
     assert steps("bob", cwd=repo / base / "bob")[4]["changes"] == [{"path": "a", "status": "added"}]
     assert report("sessions") == []
     git("add", "--all")
+
+
+def test_a_pushed_thread_is_masked_and_still_resumes(
+    ag: AgentGit, repo: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    password = "hunter2" + "Hunter2"
+    app, config = agent(ag.get_checkpointer()), ag.config(USER, "s")
+    app.invoke(say(f"postgres://app:{password}@db.example.com/{'x' * 300}"), config)
+    app.invoke(say("write a 1"), config)
+    git("init", "-q", "--bare", "../remote")
+    git("remote", "add", "origin", "../remote")
+    git("push", "-q", "origin", "main")
+    git("agent", "push")
+    git("clone", "-q", "../remote", "../clone")
+    monkeypatch.chdir(repo.parent / "clone")
+    git("agent", "fetch")
+    with AgentGit() as there:
+        config = there.rewind("@", session_id="s")
+        said = texts(agent(there.get_checkpointer()).invoke(say("write a 2"), config))
+    assert said[0].startswith("postgres://app:") and password not in "".join(said)
+    assert (said[2:5], contents()["a"]) == (["write a 1", "wrote a", "did write a 1"], "12")
+
+
+def test_a_running_agent_forgets_what_is_redacted(ag: AgentGit) -> None:
+    app, config = agent(ag.get_checkpointer()), ag.config(USER, "s")
+    app.invoke(say("swordfish"), config)
+    git("agent", "redact", "swordfish")
+    said = texts(app.invoke(say("more"), config))
+    assert len(said) == 4 and "swordfish" not in "".join(said)
+    assert "swordfish" not in git("log", "--patch", f"refs/notes/agents/{USER}/s")
