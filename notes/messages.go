@@ -19,8 +19,10 @@ type Spans []string
 const (
 	inlineSpans = 12
 	longestRun  = 32
+)
 
-	// Limits on a conversation, which fetched notes could otherwise make endless.
+// Limits on a conversation, which fetched notes could otherwise make endless.
+const (
 	MaxMessages     = 1_000_000
 	MaxConversation = 256 << 20
 	deepestRun      = 64

@@ -60,7 +60,7 @@ func (a *app) printFetched(results []*share.Fetched) (err error) {
 		if r.Status == share.Stopped {
 			err = exitStatus(exitNo)
 		}
-		name := term.Line(r.Selector.String())
+		name := term.Line(r.String())
 		switch {
 		case a.JSON:
 			if err := a.printJSON(r); err != nil {

@@ -27,19 +27,19 @@ func (c *logCmd) listBehindCommits(a *app) error {
 	if c.MaxCount != nil {
 		steps = steps[:min(uint(len(steps)), *c.MaxCount)]
 	}
-	print := func(n *dag.Node) error { return a.printReport(repo, n, false) }
+	list := func(n *dag.Node) error { return a.printReport(repo, n, false) }
 	for i, n := range steps {
 		if !a.JSON && (i == 0 || n.SessionID() != steps[i-1].SessionID()) {
 			s, err := repo.SessionOf(n)
 			if err == nil {
-				print, err = a.newStory(repo, s, false)
+				list, err = a.newStory(repo, s, false)
 			}
 			if err != nil {
 				return err
 			}
 			a.out.Line("%s", a.out.Paint(term.Bold, "Session "+term.Line(s.ID().String())))
 		}
-		if err := print(n); err != nil {
+		if err := list(n); err != nil {
 			return err
 		}
 	}

@@ -114,7 +114,7 @@ func (a *app) printPushed(results []*share.Pushed) (err error) {
 }
 
 func describePush(r *share.Pushed) string {
-	name, remote := term.Line(r.Selector.String()), term.Line(r.Remote)
+	name, remote := term.Line(r.String()), term.Line(r.Remote)
 	if r.Status == share.UpToDate {
 		return fmt.Sprintf("%s is up to date on %s", name, remote)
 	}
@@ -171,7 +171,7 @@ func printStops(r *share.Pushed) {
 	if r.Status == share.Held {
 		label = "%s is held back from %s:\n  %s"
 	}
-	warn(label, term.Line(r.Selector.String()), term.Line(r.Remote), strings.Join(describeFindings(r.Stops), "\n  "))
+	warn(label, term.Line(r.String()), term.Line(r.Remote), strings.Join(describeFindings(r.Stops), "\n  "))
 	var hints []string
 	for _, f := range r.Stops {
 		if len(hints) < 3 && !slices.Contains(hints, f.Hint) {

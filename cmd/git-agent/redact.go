@@ -49,7 +49,7 @@ func (c *redactCmd) Run(a *app) error {
 	}
 	publish := (c.Publish || c.Remote != "") && !c.DryRun
 	if publish { // so that the steps of teammates are rewritten too, and not dropped
-		if _, err := share.Fetch(repo, share.FetchOptions{Remote: c.Remote, Keys: keys, FromPush: true}); err != nil {
+		if _, err := share.FetchWorkspace(repo, share.FetchOptions{Remote: c.Remote, Keys: keys, FromPush: true}); err != nil {
 			return err
 		}
 	}
@@ -65,12 +65,12 @@ func (c *redactCmd) Run(a *app) error {
 			return err
 		}
 	}
-	pushed, err := share.Push(repo, share.PushOptions{Remote: c.Remote, Sessions: sessions, Replace: true, OnlyReplace: true})
+	parts, err := share.PushWorkspace(repo, share.PushOptions{Remote: c.Remote, Sessions: sessions, Replace: true, OnlyReplace: true})
 	if err != nil {
 		return err
 	}
 	defer hint("the remote, and clones that have fetched, keep the old objects until their own 'git gc'; revoke a secret that was published")
-	return a.printPushed(pushed)
+	return printParts(a, parts, "replaced", a.printPushed)
 }
 
 func (c *redactCmd) request(a *app) (redact.Request, error) {
@@ -116,7 +116,7 @@ func (c *redactCmd) print(a *app, results []*redact.Result, publishing bool) err
 		}
 		if r.Found() {
 			a.out.Line("%s from %s: %s, %s", map[bool]string{true: "Would erase", false: "Erased"}[c.DryRun],
-				term.Line(strings.TrimSuffix(r.Selector.String()+" in "+string(r.Repository), " in ")), term.Count(r.Nodes, "node"), term.Count(r.Entries, "shared message"))
+				term.Line(strings.TrimSuffix(r.String()+" in "+string(r.Repository), " in ")), term.Count(r.Nodes, "node"), term.Count(r.Entries, "shared message"))
 		}
 		for _, file := range r.Files[:min(len(r.Files), listedPaths)] {
 			a.out.Line("  %s", dag.QuotePath(file))

@@ -50,11 +50,12 @@ func (m Masker) JSON(doc string) string {
 			} else if !spared() {
 				// {"name": "API_KEY", "value": "…"} is an assignment too.
 				name := field
-				if field == "name" || field == "key" || field == "$" {
+				switch {
+				case field == "name" || field == "key" || field == "$":
 					named = text
-				} else if field == "value" && named != "" {
+				case field == "value" && named != "":
 					name = named
-				} else if field == "secret" && named == "secret" {
+				case field == "secret" && named == "secret":
 					name = declared
 				}
 				masked = m.text(name, text)
@@ -100,16 +101,18 @@ func quote(text string) string {
 }
 
 func (m Masker) text(field, text string) string {
-	// Serialized state must still decode, so it is never masked as text.
 	data, isEncoded := decodeBase64(text)
-	if isEncoded && isMessagePack(data) {
-		walkMessagePack(data, field, 0, m.blank)
-		return base64.StdEncoding.EncodeToString(data)
+	// Serialized state must still decode, so it is never masked as text.
+	if !isEncoded || field != "base64" {
+		if matches := m.findIn(field, text); len(matches) > 0 || !isEncoded {
+			return Replace(text, matches, m.With)
+		}
 	}
-	if matches := m.findIn(field, text); len(matches) > 0 || !isEncoded {
-		return Replace(text, matches, m.With)
+	if isMessagePack(data) {
+		walkMessagePack(data, "", 0, m.blank)
+	} else {
+		m.blank("", data)
 	}
-	m.blank("", data)
 	return base64.StdEncoding.EncodeToString(data)
 }
 

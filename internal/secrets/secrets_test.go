@@ -104,10 +104,11 @@ func TestJSON(t *testing.T) {
 		`{"` + token + `": 1}`:                                       `{"***": 1}`,
 		`{"db": {"password": "` + word + `"}}`:                       `{"db": {"password": "***"}}`,
 		`[{"name": "API_KEY", "value": "` + word + `"}]`:             `[{"name": "API_KEY", "value": "***"}]`,
+		`{"password": "qGFiY2RlZmdo"}`:                               `{"password": "***"}`, // it happens to be MessagePack in base64
 		`{"$": "secret", "secret": "abc"}`:                           `{"$": "secret", "secret": "***"}`,
 		`{"args": "{\"token\": \"` + word + `\", \"n\": \"\\\\\"}"}`: `{"args": "{\"token\": \"***\", \"n\": \"\\\\\"}"}`,
-		extension(word):             extension(strings.Repeat("*", 16)),
-		packed("\xff\x00 " + token): packed("\xff\x00 " + strings.Repeat("*", 40)),
+		extension(word):                                              extension(strings.Repeat("*", 16)),
+		packed("\xff\x00 " + token):                                  packed("\xff\x00 " + strings.Repeat("*", 40)),
 	} {
 		if got := (Masker{Detector: New(), With: stars}).JSON(doc); got != want {
 			t.Errorf("%s became %s, not %s", doc, got, want)

@@ -75,6 +75,12 @@ func PushAlongside(repo *dag.Repo, remote string, outgoing []Outgoing) ([]*Pushe
 	var tips []git.ID
 	span := []string{"--ignore-missing", "--max-count=" + strconv.Itoa(mostCommits)}
 	for _, o := range outgoing {
+		// Git runs the hook even for a ref that it is about to refuse with "fetch first".
+		if o.Old != "" {
+			if infos, err := g.Infos([]git.ID{o.Old}); err != nil || infos[0].ID == "" {
+				continue
+			}
+		}
 		if o.New != "" {
 			tips, span = append(tips, o.New), append(span, o.New.String())
 		}
@@ -150,7 +156,7 @@ func (p *pusher) holdBack(s *plan, histories []*history, isNew map[git.ID]bool) 
 			if !committed {
 				s.Status = Held
 				s.stop(Finding{Problem: "not in the pushed commits", Node: v.node, Path: h.path,
-					Hint: fmt.Sprintf("look with 'git agent push --dry-run', then approve it once: git agent push %s %s", p.remote, shellWord(git.Path(s.Selector.String())))})
+					Hint: fmt.Sprintf("look with 'git agent push --dry-run', then approve it once: git agent push %s %s", p.remote, shellWord(git.Path(s.String())))})
 				break
 			}
 		}

@@ -259,7 +259,7 @@ func (p *pusher) prepare(published map[refs.Key]refs.Published) (plans []*plan, 
 		if slices.ContainsFunc(plans, func(s *plan) bool { return s.key == key }) {
 			continue
 		}
-		s := &plan{Pushed: &Pushed{Selector: session.ID(), Remote: p.remote.String()}, session: session, key: key, from: published[key], filtered: map[git.ID]bool{}}
+		s := &plan{Pushed: &Pushed{Selector: session.ID(), Remote: p.String()}, session: session, key: key, from: published[key], filtered: map[git.ID]bool{}}
 		if err := p.prepareOne(s); fault.Is(err, fault.Invalid) {
 			s.stop(Finding{Problem: err.Error(), Hint: "'git agent fsck' checks the copy here"})
 		} else if err != nil {

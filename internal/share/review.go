@@ -218,7 +218,7 @@ func (p *pusher) findIgnored(s *plan, histories []*history) (findings []Finding,
 				return nil, err
 			}
 		}
-		if _, tracked := slices.BinarySearchFunc(index.Entries, h.path, func(e git.IndexEntry, path git.Path) int { return cmp.Compare(string(e.Path), string(path)) }); !tracked {
+		if _, tracked := slices.BinarySearchFunc(index.Entries, h.path, func(e git.IndexEntry, path git.Path) int { return cmp.Compare(e.Path, string(path)) }); !tracked {
 			findings = append(findings, h.findings("captured before it was ignored", "")...)
 		}
 	}

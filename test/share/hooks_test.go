@@ -173,3 +173,14 @@ func TestOtherHooksKeepWorking(t *testing.T) {
 	m.Agent("uninstall", "git")
 	m.Same("the hooks after uninstall", m.In(hooks).Disk(), before)
 }
+
+func TestPushThatGitRefusesSendsNoSession(t *testing.T) {
+	m := onFile(t)
+	m.Agent("install", "git")
+	m.clone("bob").Sh("git commit -qm ahead --allow-empty; git push -q")
+	turn(m.sandbox, "work", "f", "one\n")
+	m.Sh("git commit -qam one; ! git push -q")
+	m.equal("the remote's refs", agentRefs(m.origin), "")
+	m.Sh("git pull -q --rebase; git push -q")
+	m.has("the remote's refs", agentRefs(m.origin), "/work/main")
+}

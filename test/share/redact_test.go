@@ -65,10 +65,16 @@ func TestRedactPath(t *testing.T) {
 
 func TestRedactInANestedRepository(t *testing.T) {
 	m := onFile(t)
-	m.Sh("git init -q inner; git -C inner commit -qm one --allow-empty")
+	m.Sh(`git init -q --bare ../inner.git; git init -q inner; cd inner; git commit -qm one --allow-empty
+		git remote add origin "$ROOT/inner.git"; git push -q origin main`)
 	step(m.sandbox, "inner/conf", "open sesame\n")
 	step(m.sandbox, "inner/conf", "clean\n")
-	m.Agent("redact", "open sesame")
+	m.Agent("push")
+	remote := m.In(m.Root + "/inner.git")
+	m.has("the inner remote", objects(remote), "open sesame")
+	m.Agent("redact", "--publish", "open sesame")
+	remote.Git("gc", "-q", "--prune=now")
+	m.lacks("the inner remote", objects(remote), "open sesame")
 	m.Agent("checkout", "@~1")
 	m.equal("the file", m.Read("inner/conf"), "[redacted]\n")
 }
