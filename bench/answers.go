@@ -42,7 +42,7 @@ func benchSearch(b *bench) {
 	first := time.Since(start)
 
 	var ours, theirs string
-	t := b.raceFor(0, min(3, *roundsFlag), contender{
+	t := b.raceFor(1, min(11, *roundsFlag), contender{
 		run: func() { ours = r.agent("search", "--json", word) },
 	}, contender{
 		name: "`git grep` over the notes",

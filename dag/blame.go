@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +41,7 @@ type Origin struct {
 // Blame returns the lines of a file at a node, each with its origin. With no
 // name it takes the file as it is now, and the history of the session's position.
 func (r *Repo) Blame(sel Selector, name string, path Path) ([]Line, error) {
+	r.git.WarmReader()
 	n, err := r.Resolve(sel, cmp.Or(name, "@"))
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (r *Repo) findOrigins(from *Node, path Path, origins []*Origin) (err error)
 	if err != nil {
 		return err
 	}
-	t, start := &tracer{origins: map[ID]*Origin{}, store: r.git}, from.ID
+	t, start := &tracer{store: r.git}, from.ID
 	for _, repo := range repos {
 		if prefix := repo.Path + "/"; repo.node != nil && strings.HasPrefix(string(path), string(prefix)) && len(prefix) > len(t.prefix) {
 			t.store, t.prefix, start = repo.in.git, prefix, repo.Snapshot
@@ -118,18 +118,17 @@ func (r *Repo) findOrigins(from *Node, path Path, origins []*Origin) (err error)
 		defer close(runs)
 		gitFailed = t.store.Blame(start, path[len(t.prefix):], func(run git.Blamed) error { runs <- run; return nil })
 	}()
-	if t.judge, err = r.newJudge(from); t.prefix != "" && err == nil {
-		t.holders, err = r.firstHolders(from)
-	}
+	err = t.prepare(r, from)
+	known := map[ID]*Origin{}
 	for run := range runs {
 		if err != nil {
 			continue
 		}
-		if t.origins[run.Commit] == nil {
-			t.origins[run.Commit], err = t.origin(run.Commit, t.prefix+run.Path)
+		if known[run.Commit] == nil {
+			known[run.Commit], err = t.origin(run.Commit, t.prefix+run.Path)
 		}
 		for i := max(run.First, 1); i < run.First+run.Count && i <= len(origins); i++ {
-			origins[i-1] = t.origins[run.Commit]
+			origins[i-1] = known[run.Commit]
 		}
 	}
 	return cmp.Or(err, gitFailed)
@@ -152,60 +151,86 @@ func (r *Repo) firstHolders(last *Node) (map[string]ID, error) {
 	return holders, nil
 }
 
-// tracer describes the nodes of one line, which it must be given from the newest to the oldest or it is slow.
+// tracer describes the commits that git blames.
 type tracer struct {
 	*judge
 	// store is the repository that holds the file, and prefix its path with a slash if it is a nested one.
 	store   *git.Repo
 	prefix  Path
 	holders map[string]ID // the node that first held each snapshot of a nested repository, by its event
-	origins map[ID]*Origin
-	// prompt is the last prompt of the nodes from its own depth to deepest. It is nil if those have none.
-	prompt  *Node
-	deepest int64
+	rows    map[ID]*tracedRow
+}
+
+type tracedRow struct {
+	*Row
+	parent, prompt *tracedRow
+}
+
+func (t *tracer) prepare(r *Repo, from *Node) (err error) {
+	if t.judge, err = r.newJudge(from); err == nil && t.prefix != "" {
+		t.holders, err = r.firstHolders(from)
+	}
+	if err != nil {
+		return err
+	}
+	rows, err := t.session.Rows()
+	t.rows = make(map[ID]*tracedRow, len(rows))
+	for i := range rows {
+		row := &tracedRow{Row: &rows[i], parent: t.rows[rows[i].Parent]}
+		if t.rows[row.ID] = row; row.Type == UserInput && row.Agent == "" {
+			row.prompt = row
+		} else if row.parent != nil {
+			row.prompt = row.parent.prompt
+		}
+	}
+	return err
 }
 
 func (t *tracer) origin(id ID, path Path) (*Origin, error) {
-	commit, err := t.store.Commit(id)
-	if err != nil {
-		return nil, err
-	}
-	mark, isNode := refs.ReadMark(commit)
-	if !isNode || mark.Session != t.session.tips.Key {
-		return &Origin{Commit: id, Source: FromBefore, Time: commit.Time}, nil
-	}
-	if t.prefix != "" {
-		if id = t.holders[mark.Event]; id == "" {
-			return &Origin{Source: FromUncertain, Time: commit.Time}, nil
+	row := t.rows[id]
+	if row == nil {
+		commit, err := t.store.Commit(id)
+		if err != nil {
+			return nil, err
+		}
+		mark, _ := refs.ReadMark(commit)
+		if row = t.rows[t.holders[mark.Event]]; row == nil {
+			return &Origin{Commit: id, Source: FromBefore, Time: commit.Time}, nil
 		}
 	}
-	n, err := t.node(id)
+	source, call, err := t.creditRow(row, path)
+	o := &Origin{ID: row.ID, Source: source, Type: row.Type, Time: row.Time}
+	if call != nil {
+		o.Call, o.Tool = call.ID, call.Tool
+	}
+	// The node itself may be the next prompt.
+	if before := row.parent; before != nil && before.prompt != nil && (source == FromAgent || source == FromUncertain) {
+		o.Prompt, o.PromptID = before.prompt.Title, before.prompt.ID
+	}
+	return o, err
+}
+
+// creditRow reads no payload for the usual case: the result of a call that ran alone.
+func (t *tracer) creditRow(row *tracedRow, path Path) (source string, call *tracedRow, err error) {
+	if call = row.parent; (row.Type == ToolResult || row.Type == ToolError) &&
+		call != nil && call.Type == ToolCall && call.Running == 1 && call.Seq+1 == row.Seq && call.Head == row.Head {
+		if others, err := t.sessionsDuring(call.Time, row.Time); len(others) == 0 {
+			return FromAgent, call, err
+		}
+	}
+	n, err := t.node(row.ID)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	in, err := t.intervalOf(n)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	c, err := t.credit(in, path)
-	o := &Origin{ID: id, Source: c.source, Type: n.Type, Time: n.Time}
-	if err != nil || !slices.Contains([]string{FromAgent, FromUncertain}, c.source) {
-		return o, err
-	}
 	if len(c.calls) == 1 {
-		o.Call, o.Tool = c.calls[0].ID, c.calls[0].Tool()
+		return c.source, t.rows[c.calls[0].ID], err
 	}
-	if len(c.calls) > 0 {
-		n = c.calls[0] // the node itself may be the next prompt
-	}
-	if t.deepest == 0 || n.Depth > t.deepest || t.prompt != nil && n.Depth < t.prompt.Depth {
-		t.deepest = n.Depth
-		t.prompt, err = t.repo.promptBefore(n, 1)
-	}
-	if t.prompt != nil {
-		o.Prompt, o.PromptID = Title(t.prompt.Text(), 200), t.prompt.ID
-	}
-	return o, err
+	return c.source, nil, err
 }
 
 // PathFrom turns a name that is absolute, or relative to the folder dir, into a path from the top of the worktree.

@@ -303,26 +303,35 @@ func between(captures []*Node, from, to time.Time) []*Node {
 
 // rivalsDuring returns the captures of each other session that was at work in the same worktree during an interval.
 func (j *judge) rivalsDuring(in *interval) (sessions [][]*Node, err error) {
-	if j.alone || in.start.IsZero() {
+	if in.start.IsZero() {
 		return nil, nil
 	}
-	totals, err := j.allTotals()
-	seen := map[string]bool{string(in.end.key): true}
-	for _, t := range totals {
-		if seen[t.Key] || t.Started.After(in.end.Files.At) || in.start.Sub(t.Updated) > longestCall {
-			continue
-		}
-		seen[t.Key] = true
-		captures, known := j.rivals[t.Key]
+	keys, err := j.sessionsDuring(in.start, in.end.Files.At)
+	for _, key := range keys {
+		captures, known := j.rivals[key]
 		if !known {
-			captures = j.capturesOf(refs.Key(t.Key), in.end.Worktree)
-			j.rivals[t.Key] = captures
+			captures = j.capturesOf(refs.Key(key), in.end.Worktree)
+			j.rivals[key] = captures
 		}
 		if len(captures) > 0 {
 			sessions = append(sessions, captures)
 		}
 	}
 	return sessions, err
+}
+
+// sessionsDuring returns the keys of the other sessions that may have been at work between two moments, anywhere.
+func (j *judge) sessionsDuring(from, to time.Time) (keys []string, err error) {
+	if j.alone {
+		return nil, nil
+	}
+	totals, err := j.allTotals()
+	for _, t := range totals {
+		if t.Key != string(j.session.tips.Key) && !t.Started.After(to) && from.Sub(t.Updated) < longestCall && !slices.Contains(keys, t.Key) {
+			keys = append(keys, t.Key)
+		}
+	}
+	return keys, err
 }
 
 // capturesOf does without what it cannot read, since one damaged session must not stop work on the others.

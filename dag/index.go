@@ -51,8 +51,13 @@ func (r *Repo) updateIndex(key refs.Key) {
 
 func (r *Repo) catchUp(x *index.Index, only *Session) error {
 	var key refs.Key
+	var stamp int64
 	if only != nil {
 		key = only.tips.Key
+	} else if stamp = r.git.RefStamp(refs.BranchPrefix, 2); stamp != 0 { // listing the refs would cost a file for each
+		if seen, err := x.Stamp(); err != nil || seen == stamp {
+			return err
+		}
 	}
 	for tries := 1; ; tries++ {
 		// Indexed tips first: then git's are never the older of the two.
@@ -63,6 +68,9 @@ func (r *Repo) catchUp(x *index.Index, only *Session) error {
 		all, err := r.listUnlike(indexed, key)
 		if err != nil {
 			return err
+		}
+		if len(all)+len(indexed) == 0 && stamp != 0 {
+			_ = x.SetStamp(stamp) // it only saves time
 		}
 		if err = r.indexAll(x, indexed, all, only == nil); !errors.Is(err, index.ErrOvertaken) || tries == 10 {
 			return err
@@ -163,10 +171,10 @@ func (s *Session) addRows(u *index.Update, until []ID) error {
 		row := index.Node{
 			ID: n.ID, Parent: n.Parent, Seq: n.Seq, Event: n.Event, Branch: n.Branch, Type: n.Type, IsStep: n.IsStep(), Failed: n.Failed(),
 			Time: n.Time, Tool: n.Tool(), Model: n.Model(), CallID: n.CallID, MessageID: n.MessageID(), Name: n.Name,
-			Tree: n.Tree, Agent: n.Agent, Messages: strings.Join(n.Messages, " "), Damaged: n.Damage != "", Named: n.namedPaths(),
+			Tree: n.Tree, Agent: n.Agent, Messages: strings.Join(n.Messages, " "), Damaged: n.Damage != "", Named: n.namedPaths(), Running: len(n.Running),
 		}
 		if n.Files != nil {
-			row.Changed = n.Files.Changed
+			row.Changed, row.Head = n.Files.Changed, n.Files.Head.Short()
 		}
 		if row.InputTokens, row.OutputTokens = n.Tokens(); n.DurationMS != nil {
 			row.DurationMS = *n.DurationMS

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -31,6 +32,8 @@ type Search struct {
 	Until time.Time `json:"until,omitzero"`
 	// Limit is the most hits to return; with 0, all.
 	Limit int `json:"limit,omitempty"`
+	// Indexed, if set, counts the nodes whose words had to be indexed first.
+	Indexed *atomic.Int64 `json:"-"`
 }
 
 // Hit is a node that a search found.
@@ -61,6 +64,7 @@ func (r *Repo) Search(q Search) (hits []Hit, err error) {
 	} else if q.Exact {
 		terms = []string{strings.Join(terms, " ")}
 	}
+	r.git.WarmReader()
 	sought := index.Search{Words: index.Words(q.Text), User: q.User, Tool: q.Tool, Types: q.Types, Path: q.Path, Since: q.Since, Until: q.Until}
 	var only *Session
 	if q.Session != "" {
@@ -70,7 +74,7 @@ func (r *Repo) Search(q Search) (hits []Hit, err error) {
 		sought.Key, sought.User = string(only.tips.Key), ""
 	}
 	err = r.queryWithin(searchWait, only, func(x *index.Index) error {
-		reader := &documentReader{repo: r, trees: map[string]notes.Tree{}}
+		reader := &documentReader{repo: r, trees: map[string]notes.Tree{}, indexed: cmp.Or(q.Indexed, new(atomic.Int64))}
 		if err := x.AddWords(reader.texts); err != nil {
 			return err
 		}
@@ -86,38 +90,64 @@ func (r *Repo) Search(q Search) (hits []Hit, err error) {
 
 // documentReader reads the nodes that the index names.
 type documentReader struct {
-	repo  *Repo
-	trees map[string]notes.Tree
+	repo    *Repo
+	trees   map[string]notes.Tree
+	indexed *atomic.Int64
 }
 
 // read calls use for each document that git still has, in order, until that returns false.
 func (d *documentReader) read(documents []index.Document, use func(i int, n *Node, text string) bool) error {
-	for start, end := 0, 0; start < len(documents); start = end {
-		key := documents[start].Key
-		var ids []ID
-		for ; end < len(documents) && documents[end].Key == key && len(ids) < 128; end++ {
-			ids = append(ids, documents[end].ID)
-		}
-		tree, err := d.tree(key)
-		if err != nil {
-			return err
-		}
-		nodes := make([]*Node, len(ids))
-		err = tree.Payloads(ids, func(i int, p *notes.Payload, _ error) {
-			if p != nil && string(refs.KeyOf(p.User, p.Session)) == key {
-				nodes[i] = &Node{ID: ids[i], Payload: *p, notes: tree}
+	const group = 128
+	for start := 0; start < len(documents); start += group {
+		some := documents[start:min(start+group, len(documents))]
+		nodes, err := d.nodes(some)
+		if fault.Is(err, fault.NotFound) { // the notes have been rewritten and pruned
+			for i := range some {
+				some[i].Note = ""
 			}
-		})
+			nodes, err = d.nodes(some)
+		}
 		if err != nil {
 			return err
 		}
 		for i, n := range nodes {
-			if n != nil && !use(start+i, n, n.searchable(documents[start+i])) {
+			if n != nil && !use(start+i, n, n.searchable(some[i])) {
 				return nil
 			}
 		}
 	}
 	return nil
+}
+
+// nodes returns the documents' payloads as nodes, and sets their Note.
+func (d *documentReader) nodes(documents []index.Document) ([]*Node, error) {
+	var blobs []ID
+	for i, document := range documents {
+		if document.Note == "" || document.Unprompted {
+			tree, err := d.tree(document.Key)
+			if err == nil {
+				documents[i].Note, err = tree.NoteOf(document.ID)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		if documents[i].Note != "" {
+			blobs = append(blobs, documents[i].Note)
+		}
+	}
+	payloads, err := notes.ReadNotes(d.repo.git, blobs)
+	nodes := make([]*Node, len(documents))
+	for i, document := range documents {
+		if document.Note == "" {
+			continue
+		}
+		if p := payloads[0]; p != nil && string(refs.KeyOf(p.User, p.Session)) == document.Key {
+			nodes[i] = &Node{ID: document.ID, Payload: *p, notes: d.trees[document.Key]}
+		}
+		payloads = payloads[1:]
+	}
+	return nodes, err
 }
 
 func (d *documentReader) tree(key string) (notes.Tree, error) {
@@ -142,6 +172,7 @@ func (d *documentReader) texts(documents []index.Document) ([]string, error) {
 		}
 		return size <= enough
 	})
+	d.indexed.Add(int64(len(texts)))
 	return texts, err
 }
 

@@ -53,7 +53,8 @@ func (c *blameCmd) Run(a *app) error {
 				a.out.Paint(style, fmt.Sprintf("%-10s %-*s", term.Line(dag.Title(who, 10)), promptWidth, term.Line(dag.Title(why, promptWidth))))
 			margins[line.Origin] = margin
 		}
-		a.out.Line("%s %*d) %s", margin, digits, line.Number, term.Safe(line.Text))
+		number := strconv.Itoa(line.Number)
+		_, _ = a.out.WriteString(margin + strings.Repeat(" ", 1+digits-len(number)) + number + ") " + term.Safe(line.Text) + "\n") // Err reports a failure
 	}
 	return a.out.Err()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"git-agent/dag"
@@ -51,8 +52,10 @@ func (c *searchCmd) Run(a *app) error {
 	} else if !a.JSON {
 		q.Limit = screenful
 	}
+	q.Indexed = new(atomic.Int64)
+	stop := term.ShowProgress(func() (string, int64, int64) { return "Indexing steps", q.Indexed.Load(), 0 })
 	hits, err := repo.Search(q)
-	switch {
+	switch stop(); {
 	case err != nil:
 		return err
 	case len(hits) == 0:

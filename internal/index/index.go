@@ -15,7 +15,7 @@ import (
 )
 
 // version rises with every change to the schema. Another version is rebuilt, not migrated.
-const version = 2
+const version = 4
 
 const schema = `
 CREATE TABLE IF NOT EXISTS sessions (
@@ -49,7 +49,9 @@ CREATE TABLE IF NOT EXISTS nodes (
 	output_tokens INTEGER NOT NULL,
 	duration_ms REAL NOT NULL,
 	failed INTEGER NOT NULL,
-	damaged INTEGER NOT NULL
+	damaged INTEGER NOT NULL,
+	running INTEGER NOT NULL, -- how many tool calls have no result yet
+	head TEXT NOT NULL -- HEAD, abbreviated
 );
 CREATE INDEX IF NOT EXISTS nodes_by_seq ON nodes (session, seq);
 CREATE INDEX IF NOT EXISTS nodes_by_event ON nodes (session, event);
@@ -79,8 +81,13 @@ CREATE TABLE IF NOT EXISTS totals (
 	updated INTEGER NOT NULL,
 	PRIMARY KEY (session, branch, model, tool)
 ) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS worded (upto INTEGER NOT NULL);
-INSERT INTO worded SELECT 0 WHERE NOT EXISTS (SELECT * FROM worded);
+-- The note that each node's words came from, so that a search need not look for it.
+CREATE TABLE IF NOT EXISTS notes (n INTEGER PRIMARY KEY, note BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS progress (
+	worded INTEGER NOT NULL, -- the last node that words covers
+	stamp INTEGER NOT NULL -- of the refs, when all sessions were last found to be indexed
+);
+INSERT INTO progress SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM progress);
 `
 
 // Index is an open index. It is for one goroutine, and for a short time: the

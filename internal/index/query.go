@@ -170,7 +170,7 @@ func (x *Index) Nodes(key string) (nodes []Node, err error) {
 		var at int64
 		var changed string
 		err := rows.Scan(&id, &parent, &tree, &n.Seq, &n.Branch, &n.Type, &n.IsStep, &n.Failed, &at, &n.Agent, &n.Tool, &n.Model, &n.Name, &n.Title,
-			&n.InputTokens, &n.OutputTokens, &n.DurationMS, &changed)
+			&n.InputTokens, &n.OutputTokens, &n.DurationMS, &n.Running, &n.Head, &changed)
 		n.ID, n.Parent, n.Tree, n.Time = git.ID(id), git.ID(parent), git.ID(tree), time.UnixMilli(at)
 		for path := range strings.FieldsFuncSeq(changed, func(r rune) bool { return r == 0 }) {
 			n.Changed = append(n.Changed, git.Path(path))
@@ -178,7 +178,7 @@ func (x *Index) Nodes(key string) (nodes []Node, err error) {
 		nodes = append(nodes, n)
 		return err
 	}, `SELECT id, parent, tree, seq, branch, type, is_step, failed, time, coalesce(agent, ''), coalesce(tool, ''), coalesce(model, ''),
-			coalesce(name, ''), coalesce(title, ''), input_tokens, output_tokens, duration_ms,
+			coalesce(name, ''), coalesce(title, ''), input_tokens, output_tokens, duration_ms, running, head,
 			coalesce((SELECT group_concat(path, char(0)) FROM paths p WHERE p.n = nodes.n AND changed = 1), '')
 		FROM nodes WHERE `+ofSession+` ORDER BY seq`, key)
 	return nodes, err

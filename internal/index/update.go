@@ -23,6 +23,8 @@ type Node struct {
 	Name, Title, Messages     string
 	InputTokens, OutputTokens int64
 	DurationMS                float64
+	Running                   int
+	Head                      string
 	// Changed is the paths that the node was first to see changed, and Named those in a tool's input.
 	Changed, Named []git.Path
 }
@@ -51,6 +53,18 @@ func (x *Index) Tips(only string) (map[string]string, error) {
 		tips[key] = value
 		return err
 	}, query, only)
+}
+
+// Stamp returns what SetStamp was last given.
+func (x *Index) Stamp() (stamp int64, err error) {
+	err = x.each(func(rows *sql.Rows) error { return rows.Scan(&stamp) }, "SELECT stamp FROM progress")
+	return stamp, err
+}
+
+// SetStamp notes a state of the refs with which the whole index agrees.
+func (x *Index) SetStamp(stamp int64) error {
+	_, err := x.db.Exec("UPDATE progress SET stamp = ?", stamp)
+	return err
 }
 
 // Apply makes updates, all or none. One with no tips To removes its session.
@@ -135,7 +149,7 @@ func makeRoom(tx *sql.Tx, session int64, nodes []Node) ([]Node, error) {
 		return gained, err
 	}
 	// A table of words that keeps no text cannot forget a part of it.
-	_, err = tx.Exec(`DROP TABLE IF EXISTS words; UPDATE worded SET upto = 0;
+	_, err = tx.Exec(`DROP TABLE IF EXISTS words; DELETE FROM notes; UPDATE progress SET worded = 0;
 		DELETE FROM paths WHERE n IN (SELECT n FROM nodes WHERE session = ?); DELETE FROM nodes WHERE session = ?; DELETE FROM totals WHERE session = ?`,
 		session, session, session)
 	return nodes, err
@@ -144,7 +158,7 @@ func makeRoom(tx *sql.Tx, session int64, nodes []Node) ([]Node, error) {
 func insert(tx *sql.Tx, session int64, nodes []Node) error {
 	calls, err0 := recentCalls(tx, session)
 	addNode, err1 := tx.Prepare(`INSERT INTO nodes VALUES (NULL, ?, ?, ?, nullif(?, x''), ?, ?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''),
-		nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?)`)
+		nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?)`)
 	addPath, err2 := tx.Prepare("INSERT OR IGNORE INTO paths VALUES (?, ?, ?)")
 	if err := cmp.Or(err0, err1, err2); err != nil {
 		return err
@@ -154,7 +168,7 @@ func insert(tx *sql.Tx, session int64, nodes []Node) error {
 	for _, n := range slices.Backward(nodes) {
 		calls.complete(&n)
 		result, err := addNode.Exec(session, n.Seq, []byte(n.ID), []byte(n.Parent), []byte(n.Tree), n.Event, n.Branch, n.Type, n.IsStep, n.Time.UnixMilli(),
-			n.Agent, n.Tool, n.Model, n.CallID, n.MessageID, n.Name, n.Title, n.Messages, n.InputTokens, n.OutputTokens, n.DurationMS, n.Failed, n.Damaged)
+			n.Agent, n.Tool, n.Model, n.CallID, n.MessageID, n.Name, n.Title, n.Messages, n.InputTokens, n.OutputTokens, n.DurationMS, n.Failed, n.Damaged, n.Running, n.Head)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"database/sql"
 	"strings"
 	"time"
@@ -50,7 +51,8 @@ func Words(text string) []string {
 type Document struct {
 	Row int64
 	Key string
-	ID  git.ID
+	// Note is the blob of its payload, once that has been read for its words.
+	ID, Note git.ID
 	// Tool is that of the call, for a result that does not repeat it.
 	Tool string
 	// Unprompted says that the node holds a conversation and its session has no prompts of
@@ -59,28 +61,28 @@ type Document struct {
 	Earlier    string
 }
 
-const documentColumns = `n, key, nodes.id, coalesce(tool, ''), iif(messages IS NULL OR (SELECT sum(prompts) FROM totals t WHERE t.session = nodes.session), NULL,
+const documentColumns = `n, key, nodes.id, (SELECT note FROM notes WHERE notes.n = nodes.n), coalesce(tool, ''), iif(messages IS NULL OR (SELECT sum(prompts) FROM totals t WHERE t.session = nodes.session), NULL,
 	coalesce((SELECT messages FROM nodes e WHERE e.session = nodes.session AND e.seq < nodes.seq AND messages IS NOT NULL ORDER BY seq DESC LIMIT 1), ''))`
 
 func (x *Index) documents(query string, args ...any) (documents []Document, err error) {
 	err = x.each(func(rows *sql.Rows) error {
 		var d Document
-		var id []byte
+		var id, note []byte
 		var earlier sql.NullString
-		err := rows.Scan(&d.Row, &d.Key, &id, &d.Tool, &earlier)
-		d.ID, d.Unprompted, d.Earlier = git.ID(id), earlier.Valid, earlier.String
+		err := rows.Scan(&d.Row, &d.Key, &id, &note, &d.Tool, &earlier)
+		d.ID, d.Note, d.Unprompted, d.Earlier = git.ID(id), git.ID(note), earlier.Valid, earlier.String
 		documents = append(documents, d)
 		return err
 	}, query, args...)
 	return documents, err
 }
 
-// AddWords brings the table of words up to date. read returns the texts of the first of the documents, of one at least.
+// AddWords brings the table of words up to date. read returns the texts of the first of the documents, of one at least, and sets their Note.
 func (x *Index) AddWords(read func([]Document) ([]string, error)) error {
 	const most = 2000
 	for {
 		var upto int64
-		if err := x.db.QueryRow("SELECT upto FROM worded").Scan(&upto); err != nil {
+		if err := x.db.QueryRow("SELECT worded FROM progress").Scan(&upto); err != nil {
 			return err
 		}
 		documents, err := x.documents("SELECT "+documentColumns+" FROM nodes CROSS JOIN sessions s ON s.id = session WHERE n > ? ORDER BY n LIMIT ?", upto, most)
@@ -98,18 +100,23 @@ func (x *Index) AddWords(read func([]Document) ([]string, error)) error {
 }
 
 func addWords(tx *sql.Tx, upto int64, documents []Document, texts []string) error {
-	result, err := tx.Exec(createWords+"; UPDATE worded SET upto = ? WHERE upto = ?", documents[len(documents)-1].Row, upto)
+	result, err := tx.Exec(createWords+"; UPDATE progress SET worded = ? WHERE worded = ?", documents[len(documents)-1].Row, upto)
 	if err != nil {
 		return err
 	}
 	if moved, err := result.RowsAffected(); moved == 0 {
 		return err // another process has added them
 	}
-	add, err := tx.Prepare("INSERT INTO words (docid, text) VALUES (?, ?)")
-	if err != nil {
+	add, err1 := tx.Prepare("INSERT INTO words (docid, text) VALUES (?, ?)")
+	addNote, err2 := tx.Prepare("INSERT INTO notes VALUES (?, ?)")
+	if err := cmp.Or(err1, err2); err != nil {
 		return err
 	}
 	defer add.Close()
+	defer addNote.Close()
+	for i := 0; i < len(documents) && err == nil; i++ {
+		_, err = addNote.Exec(documents[i].Row, []byte(documents[i].Note))
+	}
 	// The table wants its rows in its own order, or it starts a new segment for each.
 	for i := len(texts) - 1; i >= 0 && err == nil; i-- {
 		_, err = add.Exec(documents[i].Row, strings.Join(Words(texts[i]), " "))
@@ -140,7 +147,7 @@ func (x *Index) Candidates(s Search, offset, limit int) ([]Document, error) {
 	}
 	if len(s.Words) > 0 {
 		var upto int64
-		if err := x.db.QueryRow("SELECT upto FROM worded").Scan(&upto); err != nil || upto == 0 {
+		if err := x.db.QueryRow("SELECT worded FROM progress").Scan(&upto); err != nil || upto == 0 {
 			return nil, err
 		}
 		// A word is lower-case letters and digits, so none is an operator.

@@ -1,5 +1,25 @@
 package notes
 
+import (
+	"io"
+
+	"git-agent/internal/git"
+)
+
+// This file serves the search index.
+
+// NoteOf returns the blob of a node's note, or no id.
+func (t Tree) NoteOf(node git.ID) (git.ID, error) { return t.find(node) }
+
+// ReadNotes returns the payloads in the blobs of notes, in one round trip. One that is malformed is nil.
+func ReadNotes(repo *git.Repo, blobs []git.ID) ([]*Payload, error) {
+	payloads := make([]*Payload, len(blobs))
+	return payloads, repo.Stream(git.KindBlob, blobs, func(i int, size int64, content io.Reader) error {
+		payloads[i], _ = decode(size, content)
+		return nil
+	})
+}
+
 // Without returns the part of a conversation that an earlier one does not refer
 // to. It opens no run, so a new run counts whole, whatever is in it.
 func (s Spans) Without(earlier Spans) Spans {
