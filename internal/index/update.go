@@ -75,7 +75,8 @@ func (x *Index) Apply(updates ...Update) error {
 				return err
 			}
 		}
-		return nil
+		_, err := tx.Exec("UPDATE progress SET stamp = 0") // an update may run ahead of the refs
+		return err
 	})
 }
 

@@ -35,7 +35,7 @@ func TestRedactedTextIsNotFound(t *testing.T) {
 	s := plain(t)
 	prompt(s, "the key is swordfish1234")
 	s.Agent("search", "swordfish1234")
-	s.Stdin("swordfish1234\n").Agent("redact")
+	s.Stdin("swordfish1234\n").Agent("redact", "-")
 	equal(t, "exit code", s.TryAgent("search", "swordfish1234").Code, 1)
 	equal(t, "the snippet holds it", strings.Contains(s.Agent("search", "key"), "swordfish"), false)
 }
