@@ -648,6 +648,9 @@ class _Link:
     One that may have been lost is sent again, and its token keeps it from being recorded twice.
     """
 
+    _PATIENT = frozenset({"llm_call", "llm_response", "graph_writes"})
+    _LINGER = 0.005  # seconds
+
     def __init__(self, command: Sequence[str], project: str) -> None:
         self._command, self._project = command, project
         self._reset()
@@ -735,11 +738,19 @@ class _Link:
             self._posts.put(mark := _promise())
             mark.result()
 
+    def _gather(self) -> list[_Post | Future[None] | None]:
+        """Returns what is queued. Events that hold no agent up wait a moment for one that does."""
+        items = [self._posts.get()]
+        deadline = time.monotonic() + self._LINGER
+        with contextlib.suppress(queue.Empty):
+            while isinstance(last := items[-1], _Post) and last.event["type"] in self._PATIENT:
+                items.append(self._posts.get(timeout=max(0, deadline - time.monotonic())))
+        items += [self._posts.get() for _ in range(self._posts.qsize())]
+        return items
+
     def _write(self) -> None:
         while True:
-            items = [self._posts.get()]
-            while not self._posts.empty():
-                items.append(self._posts.get())
+            items = self._gather()
             posts = [item for item in items if isinstance(item, _Post)]
             for attempt in range(3):
                 posts = self._deliver(posts, resent=attempt > 0, last=attempt == 2)
