@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"git-agent/internal/crashpoint"
@@ -14,31 +13,13 @@ import (
 	"git-agent/refs"
 )
 
-// DeleteBranch deletes for good the nodes that only this branch holds, with
-// their payloads and files. Branches that fork from it keep the steps they
-// share. The session must stand elsewhere, and stays where it stands.
-func (r *Repo) DeleteBranch(sel Selector, name string) (*Removal, error) {
-	s, err := r.Session(sel)
-	if err != nil {
-		return nil, err
-	}
-	if !r.isMine(sel, s.last) {
-		return nil, fault.New(fault.Refused, "session '%s' is someone else's", s.ID()).
-			Hint("only your copy of all of it can go: git agent sessions --delete %s", s.ID())
-	}
-	d := &deletion{Repo: r, former: map[*Repo][]ID{}}
-	if err := d.deleteBranch(s.tips.Key, name, ""); err != nil {
-		return nil, err
-	}
-	return d.finish(), nil
-}
-
-// deleteBranch deletes a branch. If a tip is given, it must still be at that.
-func (d *deletion) deleteBranch(key refs.Key, name string, tip ID) error {
-	return d.inTurn(func() error {
-		return d.withRefs(func(lock *refs.Lock) error {
-			defer d.sessions.Delete(key)
-			s, err := d.reload(key)
+// DropBranch deletes a branch and the payloads that only it needs, and returns what the refs
+// were at, for freeing the objects. If a tip is given, the branch must still be at that.
+func (r *Repo) DropBranch(key refs.Key, name string, tip ID) (former []ID, err error) {
+	err = r.inTurn(func() error {
+		return r.withRefs(func(lock *refs.Lock) error {
+			defer r.sessions.Delete(key)
+			s, err := r.reload(key)
 			if err != nil {
 				return err
 			} else if tip != "" && s.tip(name) != tip {
@@ -53,17 +34,17 @@ func (d *deletion) deleteBranch(key refs.Key, name string, tip ID) error {
 				return err
 			}
 			crashpoint.Pass("branch deleted")
-			d.Branches, d.former[d.Repo] = d.Branches+1, append(d.former[d.Repo], s.tip(name), tips.Notes)
-			shared, err := refs.OfSharing(d.git, key)
-			if err != nil {
-				return err
-			}
-			d.Published = d.Published || slices.ContainsFunc(shared, func(ref git.Ref) bool {
-				return strings.HasPrefix(ref.Name, refs.TrackingPrefix) && strings.HasSuffix(ref.Name, string(key)+"/"+refs.Escape(name))
-			})
-			return d.dropPayloads(lock, tips)
+			former = []ID{s.tip(name), tips.Notes}
+			return r.dropPayloads(lock, tips)
 		})
 	})
+	return former, err
+}
+
+// CanSpare reports whether [Repo.DropBranch] would take the branch.
+func (s *Session) CanSpare(branch string) bool {
+	_, err := s.without(branch)
+	return err == nil
 }
 
 // without returns the session as it would be without a branch, or why that cannot go.

@@ -5,6 +5,7 @@ import (
 
 	"git-agent/dag"
 	"git-agent/internal/term"
+	"git-agent/internal/upkeep"
 )
 
 func init() {
@@ -70,11 +71,11 @@ func (c *branchCmd) delete(a *app) error {
 	} else if a.Session == "" && len(live) > 1 {
 		return dag.SeveralLive(live)
 	}
-	deleted, err := withProgress(a, func() (*dag.Removal, error) { return repo.DeleteBranch(a.selector(), c.Name) })
+	deleted, err := withProgress(a, func() (*upkeep.Removal, error) { return upkeep.DeleteBranch(repo, a.selector(), c.Name) })
 	if err != nil {
 		return err
 	}
-	a.letGo()
+	a.afterDeletion(repo, deleted)
 	if err = a.printDeleted("branch "+term.Line(c.Name), deleted); deleted.Published && !a.JSON {
 		a.hint("delete it there too with 'git agent push --replace'")
 	}

@@ -22,12 +22,12 @@ const (
 	comparing
 	sharing
 	integrating
-	upkeep
+	lookingAfter
 )
 
 var groupTitles = [...]string{
 	recording: "Record", rewinding: "Go back", looking: "Look", comparing: "Compare attempts",
-	sharing: "Share", integrating: "Connect agents", upkeep: "Look after",
+	sharing: "Share", integrating: "Connect agents", lookingAfter: "Look after",
 }
 
 type command struct {

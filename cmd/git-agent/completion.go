@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	register(upkeep, "completion", "Print the completion script of a shell.", &completionCmd{})
+	register(lookingAfter, "completion", "Print the completion script of a shell.", &completionCmd{})
 }
 
 type completionCmd struct {

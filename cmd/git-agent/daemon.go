@@ -7,7 +7,9 @@ import (
 	"git-agent/internal/term"
 )
 
-func init() { register(upkeep, "daemon", "Look at the resident recorder, or stop it.", &daemonCmd{}) }
+func init() {
+	register(lookingAfter, "daemon", "Look at the resident recorder, or stop it.", &daemonCmd{})
+}
 
 type daemonCmd struct {
 	Status daemonStatusCmd `cmd:"" default:"1" help:"Say whether this worktree's recorder is running; exit with 1 if not."`

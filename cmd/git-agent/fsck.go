@@ -6,10 +6,11 @@ import (
 
 	"git-agent/dag"
 	"git-agent/internal/term"
+	"git-agent/internal/upkeep"
 )
 
 func init() {
-	register(upkeep, "fsck", "Check all that was recorded, and repair what can be repaired.", &fsckCmd{})
+	register(lookingAfter, "fsck", "Check all that was recorded, and repair what can be repaired.", &fsckCmd{})
 }
 
 type fsckCmd struct{}
@@ -23,15 +24,15 @@ func (*fsckCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	result, err := withProgress(a, repo.Check)
+	result, err := withProgress(a, func() (*upkeep.Checked, error) { return upkeep.Check(repo) })
 	if err != nil {
 		return err
 	}
-	remaining := len(slices.DeleteFunc(slices.Clone(result.Findings), func(f dag.Finding) bool { return f.Repaired }))
+	remaining := len(slices.DeleteFunc(slices.Clone(result.Findings), func(f upkeep.Finding) bool { return f.Repaired }))
 	repaired := len(result.Findings) - remaining
 	if a.JSON {
 		err = cmp.Or(printEach(a, result.Findings), a.printJSON(struct {
-			*dag.Checked
+			*upkeep.Checked
 			Repairs int `json:"repairs"`
 			Damage  int `json:"damage"`
 		}{result, repaired, remaining}))
@@ -48,7 +49,7 @@ func (*fsckCmd) Run(a *app) error {
 	return err
 }
 
-func (a *app) printFindings(findings []dag.Finding) {
+func (a *app) printFindings(findings []upkeep.Finding) {
 	a.colorize()
 	for _, f := range findings {
 		label, where := a.out.Paint(term.Red, "damaged:"), ""

@@ -3,16 +3,20 @@ package main
 import (
 	"cmp"
 	"maps"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"git-agent/dag"
+	"git-agent/hooks"
 	"git-agent/internal/recorder"
 	"git-agent/internal/term"
+	"git-agent/internal/upkeep"
 )
 
 func init() {
-	register(upkeep, "gc", "Show what each session takes on disk, and delete old ones if asked.", &gcCmd{})
+	register(lookingAfter, "gc", "Show what each session takes on disk, and delete old ones if asked.", &gcCmd{})
 }
 
 type gcCmd struct {
@@ -28,18 +32,21 @@ func (*gcCmd) Help() string {
 }
 
 func (c *gcCmd) Run(a *app) error {
-	request := dag.Collect{
+	if err := refuseChoice("gc", "--session", a.Session, "GIT_AGENT_SESSION"); err != nil {
+		return err
+	}
+	request := upkeep.Request{
 		User: a.User, Abandoned: c.Abandoned, OlderThan: (*time.Duration)(c.OlderThan), MaxSize: (*int64)(c.MaxSize), Force: c.Force, DryRun: c.DryRun,
 	}
 	repo, err := a.client.Repo()
 	if err != nil {
 		return err
 	}
-	result, err := withProgress(a, func() (*dag.Collected, error) { return repo.Collect(request) })
+	result, err := withProgress(a, func() (*upkeep.Collected, error) { return upkeep.Collect(repo, request) })
 	if err != nil {
 		return err
 	}
-	if a.letGo(); a.JSON {
+	if a.afterDeletion(repo, &result.Removal); a.JSON {
 		return cmp.Or(printEach(a, result.Usage), a.printJSON(result))
 	}
 	a.colorize()
@@ -60,14 +67,14 @@ func (c *gcCmd) Run(a *app) error {
 		a.out.Line("No %s is to be deleted.", noun)
 	}
 	a.printFreed(&result.Removal)
-	if slices.ContainsFunc(result.Usage, func(u dag.Usage) bool { return u.Spared != "" && (u.Live || u.Mark != "") }) && !c.Force {
+	if slices.ContainsFunc(result.Usage, func(u upkeep.Usage) bool { return u.Spared != "" && (u.Live || u.Mark != "") }) && !c.Force {
 		a.hint("--force deletes what was kept for being live or marked")
 	}
 	return nil
 }
 
 // printUsage returns how many are to be deleted.
-func (a *app) printUsage(result *dag.Collected) (chosen int) {
+func (a *app) printUsage(result *upkeep.Collected) (chosen int) {
 	rows := make([][]term.Cell, len(result.Usage))
 	for i, u := range result.Usage {
 		name, fate := u.Session, term.Cell{Style: term.Dim, Text: u.Mark}
@@ -93,14 +100,28 @@ func (a *app) printUsage(result *dag.Collected) (chosen int) {
 	return chosen
 }
 
-// letGo has a running recorder close the packs that were deleted. It does so by itself in time.
-func (a *app) letGo() {
+// refuseChoice refuses a flag that seems to narrow what a command deletes, and does not. Its variable is meant for other commands.
+func refuseChoice(command, flag, value, variable string) error {
+	if value == "" || value == os.Getenv(variable) && !slices.ContainsFunc(os.Args, func(arg string) bool { return strings.HasPrefix(arg, flag) }) {
+		return nil
+	}
+	return usage("%s takes no %s; nothing was deleted", command, flag).Hint("delete single sessions with 'git agent sessions --delete NAME'")
+}
+
+// afterDeletion drops what the hooks know of deleted sessions, and has a running
+// recorder close the packs that were deleted, as it does by itself in time.
+func (a *app) afterDeletion(repo *dag.Repo, d *upkeep.Removal) {
+	for _, session := range d.Vacant {
+		if err := hooks.Forget(repo.Git().CommonDir, session); err != nil {
+			warn("the hooks' state of session '%s' stays: %v", term.Line(session), err)
+		}
+	}
 	a.client.Start = false
 	_, _ = recorder.LetGo.Call(a.client, struct{}{})
 }
 
 // printDeleted ends a command that deletes by name.
-func (a *app) printDeleted(what string, d *dag.Removal) error {
+func (a *app) printDeleted(what string, d *upkeep.Removal) error {
 	if a.JSON {
 		return a.printJSON(d)
 	}
@@ -110,7 +131,7 @@ func (a *app) printDeleted(what string, d *dag.Removal) error {
 }
 
 // printFreed says what became of the bytes.
-func (a *app) printFreed(d *dag.Removal) {
+func (a *app) printFreed(d *upkeep.Removal) {
 	if d.Freed > 0 {
 		a.out.Line("Freed %s.", term.Size(d.Freed))
 	}

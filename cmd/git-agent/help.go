@@ -5,7 +5,7 @@ import (
 )
 
 func init() {
-	register(upkeep, "help", "List the commands, or explain one.", &helpCmd{})
+	register(lookingAfter, "help", "List the commands, or explain one.", &helpCmd{})
 }
 
 type helpCmd struct {

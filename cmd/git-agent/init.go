@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	register(upkeep, "init", "Make a folder that is no repository ready for recording.", &initCmd{})
+	register(lookingAfter, "init", "Make a folder that is no repository ready for recording.", &initCmd{})
 }
 
 type initCmd struct{}

@@ -12,7 +12,7 @@ import (
 	"git-agent/internal/term"
 )
 
-func init() { register(upkeep, "manual", "Print the man page, or install it.", &manualCmd{}) }
+func init() { register(lookingAfter, "manual", "Print the man page, or install it.", &manualCmd{}) }
 
 type manualCmd struct {
 	Markdown bool `xor:"form" help:"Print the command reference in Markdown."`

@@ -1,16 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 
 	"git-agent/dag"
+	"git-agent/hooks"
 	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/internal/githooks"
 	"git-agent/internal/recorder"
 	"git-agent/internal/term"
+	"git-agent/internal/upkeep"
 )
 
 func init() {
-	register(upkeep, "purge", "Remove every trace of git agent from this repository.", &purgeCmd{})
+	register(lookingAfter, "purge", "Remove every trace of git agent from this repository.", &purgeCmd{})
 }
 
 type purgeCmd struct {
@@ -23,11 +29,14 @@ func (*purgeCmd) Help() string {
 }
 
 func (c *purgeCmd) Run(a *app) error {
+	if err := cmp.Or(refuseChoice("purge", "--session", a.Session, "GIT_AGENT_SESSION"), refuseChoice("purge", "--user", a.User, "GIT_AGENT_USER")); err != nil {
+		return err
+	}
 	repo, err := a.client.Repo()
 	if err != nil {
 		return err
 	}
-	traces, err := withProgress(a, repo.Traces)
+	traces, err := withProgress(a, func() ([]upkeep.Trace, error) { return upkeep.Traces(repo) })
 	if err != nil {
 		return err
 	}
@@ -47,22 +56,55 @@ func (c *purgeCmd) Run(a *app) error {
 	case !c.Force:
 		return fault.New(fault.Refused, "this deletes for good %s", what).Hint("if that is what you want: git agent purge --force")
 	}
-	// Hooks first, or an agent's next step would start recording again.
-	if err := (&uninstallCmd{}).Run(a); err != nil {
-		return err
-	}
-	for _, trace := range traces {
-		for _, root := range trace.Worktrees {
-			client := recorder.NewClient(root)
-			_, err := client.Stop()
-			if client.Close(); err != nil {
-				return err
-			}
-		}
-	}
-	deleted, err := withProgress(a, repo.Purge)
+	deleted, err := withProgress(a, func() (*upkeep.Removal, error) { return upkeep.Purge(repo, silence) })
 	if err != nil {
 		return err
 	}
-	return a.printDeleted(what, deleted)
+	err = a.printDeleted(what, deleted)
+	for _, status := range hooks.Statuses(repo.Git()) {
+		for _, scope := range status.Scopes {
+			a.hint("%s is still installed %s, and will record here again; end that with 'git agent uninstall --%s %[1]s'", status.Agent, scopeNames[scope], scope)
+		}
+	}
+	return err
+}
+
+// silence undoes install in all worktrees of a repository, and then stops their recorders.
+func silence(g *git.Repo) error {
+	for _, status := range hooks.Statuses(g) {
+		if len(status.Scopes) == 0 && status.Problem == "" {
+			continue
+		}
+		if _, err := hooks.Find(status.Agent).Uninstall(hooks.Repository, g); err != nil {
+			return err
+		}
+	}
+	if _, err := githooks.Uninstall(g, filepath.Join(g.CommonDir, "hooks")); err != nil {
+		return err
+	}
+	if err := uninstallHooksPath(g); err != nil {
+		return err
+	}
+	for _, root := range g.Checkouts() {
+		// A relative core.hooksPath is another folder in each worktree.
+		if other, err := git.Open(root); err == nil && root != g.Root && other.CommonDir == g.CommonDir {
+			if err := uninstallHooksPath(other); err != nil {
+				return err
+			}
+		}
+		client := recorder.NewClient(root)
+		_, err := client.Stop()
+		if client.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func uninstallHooksPath(g *git.Repo) error {
+	dir, err := githooks.Dir(g)
+	if err == nil {
+		_, err = githooks.Uninstall(g, dir)
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"git-agent/dag"
 	"git-agent/internal/term"
+	"git-agent/internal/upkeep"
 )
 
 func init() {
@@ -58,11 +59,11 @@ func (c *sessionsCmd) delete(a *app, repo *dag.Repo) error {
 	for i, name := range c.Names {
 		sessions[i] = dag.Selector{User: a.User, Session: name}
 	}
-	deleted, err := withProgress(a, func() (*dag.Removal, error) { return repo.DeleteSessions(sessions...) })
+	deleted, err := withProgress(a, func() (*upkeep.Removal, error) { return upkeep.DeleteSessions(repo, sessions...) })
 	if err != nil {
 		return err
 	}
-	a.letGo()
+	a.afterDeletion(repo, deleted)
 	return a.printDeleted(term.Count(deleted.Sessions, "session"), deleted)
 }
 

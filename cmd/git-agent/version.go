@@ -2,7 +2,7 @@ package main
 
 import "git-agent/internal/cli"
 
-func init() { register(upkeep, "version", "Print the version.", &versionCmd{}) }
+func init() { register(lookingAfter, "version", "Print the version.", &versionCmd{}) }
 
 type versionCmd struct{}
 

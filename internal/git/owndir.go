@@ -43,23 +43,36 @@ func (r *Repo) Checkouts() (roots []string) {
 
 // RemoveOwn removes our directories, and our section of the repository's config. It returns the bytes that this frees.
 func (r *Repo) RemoveOwn() (freed int64, err error) {
-	keys, _ := r.Run("config", "--local", "--null", "--name-only", "--get-regexp", `^agent\.`) // fails if there is none
-	sections := map[string]bool{}
-	for key := range strings.FieldsFuncSeq(keys, isNul) {
-		sections[key[:strings.LastIndexByte(key, '.')]] = true
-	}
-	for section := range sections {
-		if _, err := r.Run("config", "--local", "--remove-section", section); err != nil {
-			return freed, err
-		}
+	if err := r.removeSettings(filepath.Join(r.CommonDir, "config")); err != nil {
+		return 0, err
 	}
 	for _, dir := range r.GitDirs() {
+		if err := r.removeSettings(filepath.Join(dir, "config.worktree")); err != nil {
+			return freed, err
+		}
 		freed += DiskUsage(OwnDir(dir))
 		if err := os.RemoveAll(OwnDir(dir)); err != nil {
 			return freed, err
 		}
 	}
 	return freed, nil
+}
+
+func (r *Repo) removeSettings(file string) error {
+	if !exists(file) {
+		return nil
+	}
+	keys, _ := r.Run("config", "--file", file, "--null", "--name-only", "--get-regexp", `^agent\.`) // fails if there is none
+	sections := map[string]bool{}
+	for key := range strings.FieldsFuncSeq(keys, isNul) {
+		sections[key[:strings.LastIndexByte(key, '.')]] = true
+	}
+	for section := range sections {
+		if _, err := r.Run("config", "--file", file, "--remove-section", section); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // DiskUsage returns the bytes of the files below a folder.

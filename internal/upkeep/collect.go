@@ -1,4 +1,4 @@
-package dag
+package upkeep
 
 import (
 	"cmp"
@@ -7,14 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"git-agent/dag"
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
 	"git-agent/internal/index"
 	"git-agent/refs"
 )
 
-// Collect says what [Repo.Collect] is to delete. With neither OlderThan, MaxSize nor Abandoned, that is nothing.
-type Collect struct {
+// Request says what [Collect] is to delete. With neither OlderThan, MaxSize nor Abandoned, that is nothing.
+type Request struct {
 	// User limits it to one user's sessions.
 	User string
 	// Abandoned deletes abandoned branches, in place of sessions: all of them, unless an age or a size is given.
@@ -30,7 +31,7 @@ type Collect struct {
 
 // Usage is a session, or an abandoned branch, and what it costs.
 type Usage struct {
-	Selector
+	dag.Selector
 	Branch  string    `json:"branch,omitempty"`
 	Title   string    `json:"title"`
 	Updated time.Time `json:"updated"`
@@ -44,8 +45,8 @@ type Usage struct {
 	Spared string `json:"spared,omitempty"`
 
 	key    refs.Key
-	tips   []ID
-	shares map[*Repo]git.Holding
+	tips   []dag.ID
+	shares map[*dag.Repo]git.Holding
 }
 
 // Collected is what the store holds, and what was done about it.
@@ -58,26 +59,25 @@ type Collected struct {
 	DryRun bool  `json:"dry_run,omitempty"`
 	Removal
 
-	sizes map[*Repo]int64 // of each repository's store, less what was chosen
+	sizes map[*dag.Repo]int64 // of each repository's store, less what was chosen
 }
 
 // Collect measures each session, deletes what the request chooses, packs our
 // objects and refs, and frees what earlier deletions had to leave.
-func (r *Repo) Collect(request Collect) (*Collected, error) {
-	d := r.newDeletion()
-	owned, err := refs.Owned(r.git)
+func Collect(r *dag.Repo, request Request) (*Collected, error) {
+	d := newDeletion(r)
+	defer d.close()
+	owned, err := refs.Owned(r.Git())
 	if err != nil {
 		return nil, err
 	}
-	c := &Collected{DryRun: request.DryRun, sizes: map[*Repo]int64{}}
+	c := &Collected{DryRun: request.DryRun, sizes: map[*dag.Repo]int64{}}
 	for _, store := range d.stores() {
 		if d.former[store.Repo] = nil; !request.DryRun {
-			if err := store.pack(); err != nil { // deleting may be the cure, so go on
-				d.Postponed = append(d.Postponed, err.Error())
-			}
+			d.postpone(store.Pack()) // deleting may be the cure, so go on
 		}
 	}
-	if c.Usage, err = r.candidates(request, owned); err != nil {
+	if c.Usage, err = candidates(r, request, owned); err != nil {
 		return nil, err
 	}
 	if err := d.measure(c); err != nil {
@@ -91,21 +91,15 @@ func (r *Repo) Collect(request Collect) (*Collected, error) {
 	}
 	c.Removal = *d.finish()
 	for _, store := range d.stores() {
-		store.git.CorrectStoreSize(c.sizes[store.Repo])
+		store.Git().CorrectStoreSize(c.sizes[store.Repo])
 	}
 	return c, nil
 }
 
-func (r *Repo) pack() error {
-	r.chores.wait()
-	defer r.LetGo()
-	return cmp.Or(r.git.Repack(), r.withRefs((*refs.Lock).Pack))
-}
-
 // candidates lists the sessions or the abandoned branches, in the order in which they would go.
-func (r *Repo) candidates(request Collect, owned map[refs.Key][]git.Ref) (list []Usage, err error) {
+func candidates(r *dag.Repo, request Request, owned map[refs.Key][]git.Ref) (list []Usage, err error) {
 	sessions, err1 := r.Sessions(request.User)
-	window, err2 := r.liveFor()
+	window, err2 := r.LiveFor()
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
@@ -113,7 +107,7 @@ func (r *Repo) candidates(request Collect, owned map[refs.Key][]git.Ref) (list [
 		if info.Problem != "" {
 			continue // its age is unknown, so it goes by name only
 		}
-		u := Usage{Selector: Selector{info.User, info.Name}, Title: info.Title, Updated: info.Updated, key: refs.KeyOf(info.User, info.Name)}
+		u := Usage{Selector: dag.Selector{User: info.User, Session: info.Name}, Title: info.Title, Updated: info.Updated, key: refs.KeyOf(info.User, info.Name)}
 		u.tips = valuesOf(owned[u.key])
 		if slices.ContainsFunc(owned[u.key], func(ref git.Ref) bool { return ref.Name == u.key.Links() }) {
 			u.Mark = "linked commits"
@@ -122,13 +116,13 @@ func (r *Repo) candidates(request Collect, owned map[refs.Key][]git.Ref) (list [
 			u.Live = time.Since(u.Updated).Abs() < window
 			list = append(list, u)
 		} else if info.Branches > 1 {
-			branches, err := r.abandonedIn(u, request.User)
+			branches, err := abandonedIn(r, u, request.User)
 			if list = append(list, branches...); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if err := r.markCheckpoints(list); err != nil {
+	if err := markCheckpoints(r, list); err != nil {
 		return nil, err
 	}
 	rank := func(u Usage) int {
@@ -144,7 +138,7 @@ func (r *Repo) candidates(request Collect, owned map[refs.Key][]git.Ref) (list [
 	return list, nil
 }
 
-func valuesOf(listed []git.Ref) (ids []ID) {
+func valuesOf(listed []git.Ref) (ids []dag.ID) {
 	for _, ref := range listed {
 		if ref.ID != "" {
 			ids = append(ids, ref.ID)
@@ -153,16 +147,16 @@ func valuesOf(listed []git.Ref) (ids []ID) {
 	return ids
 }
 
-func (r *Repo) abandonedIn(session Usage, user string) (list []Usage, err error) {
-	s, err := r.loadKey(session.key)
-	if err != nil || !s.exists() || !r.isMine(Selector{User: user}, s.last) {
+func abandonedIn(r *dag.Repo, session Usage, user string) (list []Usage, err error) {
+	s, err := r.SessionByKey(session.key)
+	if err != nil || s == nil || !s.IsMine(user) {
 		return nil, err
 	}
 	branches, err := s.Branches()
 	for _, b := range branches {
-		if b.Status == Abandoned {
-			u := Usage{Selector: session.Selector, Branch: b.Name, Title: cmp.Or(b.Intent, b.Title), Updated: b.Updated, key: session.key, tips: []ID{s.tip(b.Name)}}
-			if _, err := s.without(b.Name); err != nil {
+		if b.Status == dag.Abandoned {
+			u := Usage{Selector: session.Selector, Branch: b.Name, Title: cmp.Or(b.Intent, b.Title), Updated: b.Updated, key: session.key, tips: []dag.ID{s.Refs().Branches[refs.Escape(b.Name)]}}
+			if !s.CanSpare(b.Name) {
 				u.Spared = "the session stands on it"
 			}
 			list = append(list, u)
@@ -172,12 +166,8 @@ func (r *Repo) abandonedIn(session Usage, user string) (list []Usage, err error)
 }
 
 // markCheckpoints marks what holds a named checkpoint.
-func (r *Repo) markCheckpoints(list []Usage) error {
-	var named map[index.Place]bool
-	err := r.query(nil, func(x *index.Index) (err error) {
-		named, err = x.Named()
-		return err
-	})
+func markCheckpoints(r *dag.Repo, list []Usage) error {
+	named, err := r.Checkpointed()
 	for i, u := range list {
 		if named[index.Place{Key: string(u.key), Branch: u.Branch}] {
 			list[i].Mark = "named checkpoints"
@@ -190,15 +180,15 @@ func (r *Repo) markCheckpoints(list []Usage) error {
 func (d *deletion) measure(c *Collected) error {
 	list := c.Usage
 	for i := range list {
-		list[i].shares = map[*Repo]git.Holding{}
+		list[i].shares = map[*dag.Repo]git.Holding{}
 	}
 	for _, store := range d.stores() {
-		owned, err := refs.Owned(store.git)
+		owned, err := refs.Owned(store.Git())
 		if err != nil {
 			return err
 		}
 		ours := slices.Concat(slices.Collect(maps.Values(owned))...)
-		groups, listed := make([][]ID, len(list)+1), map[string]bool{}
+		groups, listed := make([][]dag.ID, len(list)+1), map[string]bool{}
 		for i, u := range list {
 			for _, ref := range owned[u.key] {
 				if u.Branch == "" || store.Repo == d.Repo && ref.Name == u.key.Branch(refs.Escape(u.Branch)) {
@@ -208,7 +198,7 @@ func (d *deletion) measure(c *Collected) error {
 		}
 		// The last group is all that stays in any case.
 		groups[len(list)] = valuesOf(slices.DeleteFunc(slices.Clone(ours), func(ref git.Ref) bool { return listed[ref.Name] }))
-		holdings, err := store.git.Holdings(groups, ours)
+		holdings, err := store.Git().Holdings(groups, ours)
 		if err != nil {
 			return err
 		}
@@ -221,7 +211,7 @@ func (d *deletion) measure(c *Collected) error {
 	return nil
 }
 
-func (c *Collected) choose(request Collect) {
+func (c *Collected) choose(request Request) {
 	inOrder := true
 	for i := range c.Usage {
 		u := &c.Usage[i]
@@ -277,26 +267,4 @@ func (d *deletion) carryOut(c *Collected) error {
 		}
 		return sessions[key].Delete
 	})
-}
-
-// OverBudget is a store that has outgrown agent.budget.
-type OverBudget struct {
-	Bytes  int64 `json:"bytes"` // an estimate
-	Budget int64 `json:"budget"`
-}
-
-// overBudget returns nil while the store is within its budget. It counts the nested repositories that are open.
-func (r *Repo) overBudget() (*OverBudget, error) {
-	budget, err := r.git.Config().Int("agent.budget", 2<<30)
-	if err != nil || budget == 0 {
-		return nil, err
-	}
-	size := r.git.StoreSize()
-	for _, in := range r.openInners() {
-		size += in.git.StoreSize()
-	}
-	if size <= budget {
-		return nil, nil
-	}
-	return &OverBudget{size, budget}, nil
 }

@@ -1,0 +1,147 @@
+package upkeep
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/refs"
+)
+
+// The parts of the store that [Check] looks at.
+const (
+	PartRefs      = "refs"
+	PartObjects   = "objects"
+	PartNotes     = "notes"
+	PartMessages  = "messages"
+	PartSnapshots = "snapshots"
+	PartIndex     = "index"
+)
+
+// Finding is something that was wrong.
+type Finding struct {
+	// Repository is the nested repository that it was in, if any.
+	Repository dag.Path `json:"repository,omitempty"`
+	dag.Selector
+	Part     string `json:"part"`
+	Problem  string `json:"problem"`
+	Repaired bool   `json:"repaired"`
+}
+
+// Checked is the result of [Check].
+type Checked struct {
+	Sessions int       `json:"sessions"`
+	Nodes    int       `json:"nodes"`
+	Findings []Finding `json:"-"`
+}
+
+// Check reads the whole store, nested repositories included. It repairs what
+// can be had from elsewhere in the repository, names the rest, and deletes nothing.
+func Check(r *dag.Repo) (*Checked, error) {
+	result := &Checked{}
+	outer := &check{Repo: r, result: result}
+	if err := outer.run(); err != nil {
+		return nil, err
+	}
+	nested, err := r.Nested()
+	if err != nil {
+		outer.found("", PartSnapshots, false, "nested repositories could not be looked for: %v", err)
+	}
+	for _, in := range nested {
+		inner := &check{Repo: in.Repo, path: in.Path, result: result, outer: outer}
+		if err := inner.run(); err != nil {
+			return nil, inRepository(in.Path, err)
+		}
+	}
+	lost := map[snapshotOf]int{}
+	for snapshot, path := range outer.snapshots {
+		if slices.ContainsFunc(nested, func(in dag.Nested) bool { return in.Path == path }) {
+			lost[snapshotOf{snapshot.key, dag.QuotePath(path)}]++
+		}
+	}
+	for _, in := range slices.SortedFunc(maps.Keys(lost), func(a, b snapshotOf) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.event, b.event)) }) {
+		outer.found(in.key, PartSnapshots, false, "the repository %s lacks %d of its snapshots", in.event, lost[in])
+	}
+	return result, nil
+}
+
+// check is the check of one repository.
+type check struct {
+	*dag.Repo
+	path   dag.Path
+	result *Checked
+	outer  *check
+
+	nodes     map[refs.Key][]dag.ID   // of each session that is whole
+	snapshots map[snapshotOf]dag.Path // those that nodes name, and no nested repository has shown yet
+}
+
+type snapshotOf struct {
+	key   refs.Key
+	event string
+}
+
+func (c *check) found(key refs.Key, part string, repaired bool, format string, args ...any) {
+	f := Finding{Repository: c.path, Part: part, Problem: fmt.Sprintf(format, args...), Repaired: repaired}
+	f.User, f.Session, _ = key.Names()
+	c.result.Findings = append(c.result.Findings, f)
+}
+
+func (c *check) run() error {
+	c.nodes, c.snapshots = map[refs.Key][]dag.ID{}, map[snapshotOf]dag.Path{}
+	c.Git().MendPacks()
+	err := c.WithRefs(func(lock *refs.Lock) error {
+		flaws, err := lock.Mend()
+		for _, flaw := range flaws {
+			c.found(flaw.Key, PartRefs, flaw.Repaired, "%s", flaw.Problem)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	all, err := refs.List(c.Git(), "")
+	if err != nil {
+		return err
+	}
+	var sessions []refs.Tips
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		tips, err := refs.WithNotes(c.Git(), key, all[key])
+		if sessions = append(sessions, tips); err != nil {
+			return err
+		}
+	}
+	c.objects(sessions)
+	for _, tips := range sessions {
+		if err := c.payloads(tips); err != nil {
+			c.found(tips.Key, PartNotes, false, "the session cannot be read to its end: %v", err)
+		}
+	}
+	if c.outer == nil {
+		c.result.Sessions = len(sessions)
+	}
+	rebuilt, err := c.CheckIndex(all, c.nodes)
+	if rebuilt {
+		c.found("", PartIndex, true, "the index did not agree with git, and was built anew")
+	}
+	if err != nil {
+		c.found("", PartIndex, false, "the index cannot be used, so queries are slow: %v", err)
+	}
+	return nil
+}
+
+// some names the first few items, and counts the rest.
+func some[T any](items []T, name func(T) string) string {
+	const most = 5
+	var names []string
+	for _, item := range items[:min(len(items), most)] {
+		names = append(names, name(item))
+	}
+	if len(items) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(names, ", ")
+}

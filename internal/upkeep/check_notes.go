@@ -1,0 +1,72 @@
+package upkeep
+
+import (
+	"git-agent/dag"
+	"git-agent/notes"
+	"git-agent/refs"
+)
+
+// payloads checks that each node has its note, and each note what it refers to.
+func (c *check) payloads(tips refs.Tips) error {
+	s, err := c.SessionAt(tips)
+	if err != nil {
+		return err
+	}
+	tree, err := notes.Open(c.Git(), tips.Notes)
+	if err != nil {
+		return err
+	}
+	audit, err := tree.NewAudit()
+	if err != nil {
+		return err
+	}
+	var ids []dag.ID
+	var damaged []*dag.Node
+	lists := map[notes.List]bool{"": true}
+	for n, err := range s.Log() {
+		if err != nil {
+			return err
+		}
+		if ids = append(ids, n.ID); c.outer != nil {
+			delete(c.outer.snapshots, snapshotOf{tips.Key, n.Event})
+		} else {
+			c.result.Nodes++
+		}
+		if n.Damage != "" {
+			damaged = append(damaged, n)
+		} else if err := audit.Check(&n.Payload); err != nil {
+			c.found(tips.Key, PartMessages, false, "node %s: %v", n.ID.Short(), err)
+		}
+		if n.Files != nil && !lists[n.Files.Repos] {
+			lists[n.Files.Repos] = true
+			repos, _ := notes.ReadList[notes.Repository](tree, n.Files.Repos) // the audit tells of a list that is missing
+			for _, repo := range repos {
+				c.snapshots[snapshotOf{tips.Key, repo.Event}] = repo.Path
+			}
+		}
+	}
+	if missing := audit.Missing(); len(damaged)+len(missing) > 0 {
+		return c.recover(tips.Key, damaged, missing)
+	}
+	c.nodes[tips.Key] = ids
+	return nil
+}
+
+// recover brings back the notes and shared entries that it can, and names the rest.
+func (c *check) recover(key refs.Key, damaged []*dag.Node, missing []string) error {
+	nodes, entries := len(damaged), len(missing)
+	damaged, missing, err := c.RecoverNotes(key, damaged, missing)
+	if err != nil {
+		return err
+	}
+	if nodes, entries = nodes-len(damaged), entries-len(missing); nodes+entries > 0 {
+		c.found(key, PartNotes, true, "notes (%d) and shared entries (%d) were changed or removed, and are back from an earlier version", nodes, entries)
+	}
+	if len(damaged) > 0 {
+		c.found(key, PartNotes, false, "nodes have lost their payloads: %s", some(damaged, func(n *dag.Node) string { return n.ID.Short() + " (" + n.Damage + ")" }))
+	}
+	if len(missing) > 0 {
+		c.found(key, PartMessages, false, "payloads refer to entries that are missing: %s", some(missing, func(path string) string { return path }))
+	}
+	return nil
+}

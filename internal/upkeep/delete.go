@@ -1,0 +1,78 @@
+package upkeep
+
+import (
+	"git-agent/dag"
+	"git-agent/internal/git"
+	"git-agent/internal/score"
+	"git-agent/refs"
+)
+
+// Removal is what a deletion did.
+type Removal struct {
+	Sessions int `json:"deleted_sessions"`
+	Branches int `json:"deleted_branches"`
+	// Freed is the bytes that are back on the disk.
+	Freed int64 `json:"freed_bytes"`
+	// LeftToGit is the bytes of deleted objects that only git gc can free, by repository. The outer one is ".".
+	LeftToGit map[dag.Path]int64 `json:"left_to_git,omitempty"`
+	// Postponed says why some bytes stay until the next [Collect].
+	Postponed []string `json:"postponed,omitempty"`
+	// Published says that a remote has a copy of something that was deleted.
+	Published bool `json:"published,omitempty"`
+	// Spared is the nested repositories that keep a session, since it has steps that were recorded in there.
+	Spared []dag.Path `json:"spared,omitempty"`
+	// Vacant is the names of deleted sessions that no other user's session has.
+	Vacant []string `json:"-"`
+}
+
+// deletion removes refs, and then the objects that only they held.
+type deletion struct {
+	*workspace
+	Removal
+	former map[*dag.Repo][]dag.ID // what the deleted refs were at
+}
+
+// newDeletion returns a deletion, which must be closed.
+func newDeletion(r *dag.Repo) *deletion {
+	return &deletion{workspace: openWorkspace(r), former: map[*dag.Repo][]dag.ID{}}
+}
+
+func (d *deletion) postpone(err error) {
+	if err != nil {
+		d.Postponed = append(d.Postponed, err.Error())
+	}
+}
+
+// finish gives the bytes back. The refs are gone by now, so a failure only puts that off.
+func (d *deletion) finish() *Removal {
+	d.postpone(d.unlisted())
+	if d.Removal.Sessions+d.Branches > 0 {
+		d.postpone(score.Prune(d.Repo))
+	}
+	for _, store := range d.stores() {
+		if former, touched := d.former[store.Repo]; touched {
+			d.reclaim(store, former)
+		}
+	}
+	return &d.Removal
+}
+
+func (d *deletion) reclaim(store dag.Nested, former []dag.ID) {
+	if store.Settle(); len(former) > 0 {
+		store.CompactIndex()
+	}
+	result, err := store.Git().Reclaim(git.Reclaim{Deleted: former, IsOurs: refs.IsOurs, Alone: func(do func() error) error {
+		return dag.WithoutWriters(do, d.Repo, store.Repo)
+	}})
+	if err != nil {
+		d.postpone(err)
+	} else if result.Postponed != "" {
+		d.Postponed = append(d.Postponed, result.Postponed)
+	}
+	if d.Freed += result.Freed; result.LeftToGit > 0 {
+		if d.LeftToGit == nil {
+			d.LeftToGit = map[dag.Path]int64{}
+		}
+		d.LeftToGit[store.Path] = result.LeftToGit
+	}
+}

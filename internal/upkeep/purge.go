@@ -1,0 +1,98 @@
+package upkeep
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/refs"
+)
+
+// Trace is what one repository of the workspace holds of ours.
+type Trace struct {
+	// Path is "." for the outer repository.
+	Path     dag.Path `json:"path"`
+	Sessions int      `json:"sessions"`
+}
+
+// Traces returns what [Purge] would remove.
+func Traces(r *dag.Repo) (traces []Trace, err error) {
+	w := openWorkspace(r)
+	defer w.close()
+	for _, store := range w.stores() {
+		owned, err := refs.Owned(store.Git())
+		if err != nil {
+			return nil, err
+		}
+		traces = append(traces, Trace{store.Path, len(owned)})
+	}
+	return traces, nil
+}
+
+// Purge removes all sessions, their objects, our directories and our settings,
+// here and in the nested repositories. It changes no file of the user's. It first
+// calls silence for each repository, to end what records there. Only close r afterwards.
+func Purge(r *dag.Repo, silence func(*git.Repo) error) (*Removal, error) {
+	d := newDeletion(r)
+	defer d.close()
+	if err := d.purgeRefs(r, silence); err != nil {
+		return nil, err
+	}
+	d.relist()
+	for _, in := range d.stores()[1:] {
+		if err := d.purgeRefs(in.Repo, silence); err != nil {
+			return nil, inRepository(in.Path, err)
+		}
+	}
+	if r.Git().IsStore() {
+		delete(d.former, r) // it goes as a whole
+		d.Freed += git.DiskUsage(r.Git().ObjectDir)
+	}
+	// Without our directory, nothing would say which packs are ours to free.
+	if d.finish(); d.Postponed != nil {
+		return nil, fault.New(fault.Failed, "the sessions are deleted, but not all their objects:\n  %s", strings.Join(d.Postponed, "\n  ")).
+			Hint("run 'git agent purge --force' again when that is settled")
+	}
+	// Closing would save the file caches again.
+	for _, c := range d.checkouts {
+		c.ForgetFiles()
+		for _, in := range c.nested {
+			in.ForgetFiles()
+		}
+	}
+	for _, store := range slices.Backward(d.stores()) {
+		err := dag.WithoutWriters(func() error {
+			freed, err := store.Git().RemoveOwn()
+			d.Freed += freed
+			return err
+		}, store.Repo)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if r.Git().IsStore() {
+		return &d.Removal, os.RemoveAll(r.Git().GitDir)
+	}
+	return &d.Removal, nil
+}
+
+func (d *deletion) purgeRefs(r *dag.Repo, silence func(*git.Repo) error) error {
+	if err := silence(r.Git()); err != nil {
+		return err
+	}
+	return r.InTurn(func() error {
+		owned, err := refs.Owned(r.Git())
+		if d.former[r] = nil; err != nil {
+			return err
+		}
+		deleted, err := d.deleteRefs(r, slices.Collect(maps.Keys(owned)), nil)
+		if r == d.Repo {
+			d.Removal.Sessions = len(deleted)
+		}
+		return err
+	})
+}
