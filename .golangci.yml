@@ -7,6 +7,11 @@ linters:
     rules:
       - linters: [errcheck]
         text: '(\.Close|fmt\.Fprint(f|ln)?)` is not checked'
+      # Standard output is buffered, and its first error is reported when it is closed.
+      - linters: [errcheck]
+        text: '`(a\.out\.(Write|Flush)|os\.Stderr\.Write)` is not checked'
+      - linters: [errcheck]
+        source: 'defer os\.RemoveAll\('
 
 formatters:
   enable: [gofmt]

@@ -59,7 +59,7 @@ func (l *treeLister) list(prefix dag.Path, id dag.ID, margin string, depth uint)
 	}
 	tree = slices.Clone(tree)
 	for _, repo := range l.repos { // git has no entry for one without files
-		if repo.Path.Parent() == dag.Path(strings.TrimSuffix(string(prefix), "/")) && git.Tree(tree).Find(repo.Path.Name()).Mode == 0 {
+		if repo.Path.Parent() == dag.Path(strings.TrimSuffix(string(prefix), "/")) && tree.Find(repo.Path.Name()).Mode == 0 {
 			tree = append(tree, git.Entry{Name: repo.Path.Name(), Item: git.Item{Mode: git.ModeDir}})
 			slices.SortFunc(tree, func(a, b git.Entry) int { return strings.Compare(a.Name, b.Name) })
 		}

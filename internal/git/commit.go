@@ -164,7 +164,7 @@ func (r *Repo) PublishedBase(head ID) (ID, error) {
 		return "", nil
 	}
 	// With no remote the walk below would list the whole history.
-	if any, err := r.Run("for-each-ref", "--count=1", "--format=x", "refs/remotes/"); any == "" {
+	if first, err := r.Run("for-each-ref", "--count=1", "--format=x", "refs/remotes/"); first == "" {
 		return "", err
 	}
 	out, err := r.Run("rev-list", "--boundary", head.String(), "--not", "--remotes", "--")

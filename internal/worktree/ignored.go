@@ -118,9 +118,10 @@ func needsRoom(trees git.Trees, target git.ID, file git.Path) bool {
 // hold adds path to the held ones, but for the parts of it that the target has.
 func (w *Worktree) hold(p *Plan, trees git.Trees, target git.ID, path git.Path) error {
 	item, err := git.Find(trees, target, string(path))
-	if item.Mode == 0 {
+	switch item.Mode {
+	case 0:
 		p.Held = append(p.Held, path)
-	} else if item.Mode == git.ModeDir {
+	case git.ModeDir:
 		children, _ := os.ReadDir(filepath.Join(w.repo.Root, string(path))) // it may be a file
 		for _, child := range children {
 			err = errors.Join(err, w.hold(p, trees, target, path+"/"+git.Path(child.Name())))

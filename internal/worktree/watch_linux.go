@@ -65,7 +65,7 @@ func (w *watcher) keepUp() {
 }
 
 // drain reads the queue dry, and reports whether there was anything in it.
-func (w *watcher) drain() (any bool) {
+func (w *watcher) drain() (read bool) {
 	for w.fd >= 0 {
 		n, err := unix.Read(w.fd, w.buffer)
 		if errors.Is(err, unix.EINTR) {
@@ -74,7 +74,7 @@ func (w *watcher) drain() (any bool) {
 			w.doubted = w.doubted || !errors.Is(err, unix.EAGAIN)
 			break
 		}
-		any = true
+		read = true
 		for rest := w.buffer[:n]; len(rest) >= unix.SizeofInotifyEvent; {
 			watch, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
 			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(rest[12:])
@@ -87,7 +87,7 @@ func (w *watcher) drain() (any bool) {
 			rest = rest[end:]
 		}
 	}
-	return any
+	return read
 }
 
 // deliver marks in the model what has changed, and reports whether that is all.
