@@ -1,10 +1,6 @@
 package dag
 
-import (
-	"hash/maphash"
-
-	"git-agent/notes"
-)
+import "git-agent/notes"
 
 // Imported is an event of a history that was kept elsewhere. It must have an EventID.
 type Imported struct {
@@ -21,15 +17,12 @@ type Importer struct {
 
 	repo *Repo
 	id   Selector
-	// has holds a hash of the event id of each node that tips reach.
-	has  map[uint64]struct{}
-	seed maphash.Seed
-	tips []ID
+	seen *seenEvents
 }
 
 // NewImporter returns an importer for the session with exactly these names.
 func (r *Repo) NewImporter(id Selector) *Importer {
-	return &Importer{repo: r, id: id, has: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
+	return &Importer{repo: r, id: id, seen: newSeenEvents()}
 }
 
 // Add records valid events that capture no files.
@@ -54,29 +47,24 @@ func (im *Importer) add(events []Imported) error {
 	batch := im.repo.git.NewBatch()
 	defer batch.Close()
 	var d *draft
-	var added map[uint64]struct{}
+	var added map[string]bool
 	err := im.repo.publish(batch, func(t *txn) (err error) {
 		if d, err = t.draft(im.id); err != nil {
 			return err
 		}
-		for h, err := range im.repo.walk(d.Tips(), im.tips) {
-			if err != nil {
-				return err
-			}
-			im.has[maphash.String(im.seed, h.Event)] = struct{}{}
+		if err := im.seen.catchUp(im.repo, d.Tips()); err != nil {
+			return err
 		}
-		im.tips, added = d.Tips(), map[uint64]struct{}{}
+		added = map[string]bool{}
 		for _, e := range events {
 			key := EventKey(e.EventID)
-			hash := maphash.String(im.seed, key)
-			_, old := im.has[hash]
-			if _, repeated := added[hash]; old || repeated {
+			if added[key] || im.seen.has(key) {
 				continue
 			}
 			if err := d.forkAfter(e.After); err != nil {
 				return err
 			}
-			e.Selector, e.Late, added[hash] = im.id, true, struct{}{}
+			e.Selector, e.Late, added[key] = im.id, true, true
 			if _, err := t.addEvent(&e.Event, key, new(*capture)); err != nil {
 				return err
 			}
@@ -86,11 +74,11 @@ func (im *Importer) add(events []Imported) error {
 	if err != nil {
 		return err
 	}
-	for hash := range added {
-		im.has[hash] = struct{}{}
+	for key := range added {
+		im.seen.add(key)
 	}
 	for _, tip := range d.moved {
-		im.tips = append(im.tips, tip)
+		im.seen.tips = append(im.seen.tips, tip)
 	}
 	im.Added += len(added)
 	return nil

@@ -153,7 +153,7 @@ func (t *txn) keysOf(events []Event) (keys []string, known map[Selector]map[stri
 		if err != nil {
 			return nil, nil, err
 		}
-		if known[id], err = d.locate(keys); err != nil {
+		if known[id], err = d.locateRepeats(keys); err != nil {
 			return nil, nil, err
 		}
 	}

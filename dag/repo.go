@@ -63,6 +63,7 @@ type Repo struct {
 	options  Options
 	place    string // names this worktree among all clones
 	sessions *memo.Cache[refs.Key, *Session]
+	seen     *memo.Cache[refs.Key, *seenEvents]
 
 	inners    inners
 	repoLists *memo.Cache[ID, []notes.Repository] // by node
@@ -90,7 +91,7 @@ func Open(dir string, options Options) (*Repo, error) {
 
 func newRepo(g *git.Repo, options Options) (*Repo, error) {
 	r := &Repo{
-		git: g, options: options, place: placeOf(g), sessions: memo.New[refs.Key, *Session](1024),
+		git: g, options: options, place: placeOf(g), sessions: memo.New[refs.Key, *Session](1024), seen: memo.New[refs.Key, *seenEvents](16),
 		files: worktree.New(g, options.Watch), unindexed: map[refs.Key]bool{},
 		inners: inners{byPath: map[Path]*inner{}}, repoLists: memo.New[ID, []notes.Repository](1 << 14),
 	}
