@@ -114,7 +114,7 @@ func benchFetch(b *bench) {
 		must(os.Remove(trace))
 	}
 	arrived := func() {
-		transfers := strings.Count(string(get(os.ReadFile(trace))), "built-in: git upload-pack")
+		transfers := strings.Count(string(get(os.ReadFile(trace))), "built-in: git pack-objects")
 		check(transfers == 1, "the fetch took %d transfers", transfers)
 		checkCount("nodes", r.git("rev-list", "--glob=refs/agents", "--not", "HEAD"), sessions*steps)
 	}

@@ -1,7 +1,6 @@
 package dag
 
 import (
-	"iter"
 	"os"
 	"slices"
 
@@ -83,71 +82,6 @@ func (r *Repo) Reaches(tips []ID, node ID) bool {
 		return false
 	}
 	return true
-}
-
-// ReadAhead yields the index of each session, which is given by its branches.
-// It reads the commits of many at once, with one round trip for each step back.
-func (r *Repo) ReadAhead(sessions []refs.Branches) iter.Seq[int] {
-	const room = 2500 // what the cache of commits surely keeps
-	return func(yield func(int) bool) {
-		for start, end := 0, 0; start < len(sessions); start = end {
-			var front []ID
-			for size := int64(0); end < len(sessions) && size < room/2; end++ {
-				for _, tip := range sessions[end] {
-					if h, err := r.header(tip); err == nil {
-						front, size = append(front, tip), size+1+min(max(h.Depth, 0), room)
-					}
-				}
-			}
-			for read := 0; len(front) > 1 && read < room; read += len(front) {
-				commits, _ := r.git.ReadCommits(front) // whoever walks there meets the error
-				front = nil
-				for _, commit := range commits {
-					if mark, ok := refs.ReadMark(commit); ok && mark.Depth > 0 && commit.Parent() != "" {
-						front = append(front, commit.Parent())
-					}
-				}
-			}
-			for i := start; i < end; i++ {
-				if !yield(i) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// IndexNew indexes sessions that are new here, and may do so while their refs are being written.
-// The next query makes up for a failure of either.
-func (r *Repo) IndexNew(sessions []refs.Tips) {
-	branches := make([]refs.Branches, len(sessions))
-	for i, tips := range sessions {
-		branches[i] = tips.Branches
-	}
-	const perWrite = 64
-	read := make(chan index.Update, perWrite)
-	go func() {
-		defer close(read)
-		for i := range r.ReadAhead(branches) {
-			if s, err := r.sessionAt(sessions[i]); err == nil {
-				u := index.Update{Key: string(s.tips.Key), User: s.User, Name: s.Name, To: joinTips(s.Tips()), Replace: true}
-				if s.addRows(&u, nil) == nil {
-					read <- u
-				}
-			}
-		}
-	}()
-	_ = index.Use(r.git.SharedPath(indexName), indexWait, func(x *index.Index) error {
-		var updates []index.Update
-		for u := range read {
-			if updates = append(updates, u); len(updates) == perWrite {
-				_, updates = x.Apply(updates...), nil
-			}
-		}
-		return x.Apply(updates...)
-	})
-	for range read { //nolint:revive // the reader must be let finish
-	}
 }
 
 // UpdateIndex has the index catch up with all sessions. The next query makes up for a failure.

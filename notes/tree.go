@@ -1,10 +1,14 @@
 package notes
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"git-agent/internal/git"
 )
@@ -75,13 +79,38 @@ func decode(size int64, content io.Reader) (*Payload, error) {
 	if size > MaxPayload {
 		return nil, fmt.Errorf("its note has %d bytes, past the limit of %d", size, MaxPayload)
 	}
-	// A decoder stops after the object, so a remark from git notes append does no harm.
+	data := make([]byte, size)
+	if _, err := io.ReadFull(content, data); err != nil {
+		return nil, fmt.Errorf("its note is cut short: %w", err)
+	}
 	var p Payload
-	if err := json.NewDecoder(content).Decode(&p); err != nil {
-		return nil, fmt.Errorf("its note is malformed: %w", err)
+	if !decodeQuickly(data, &p) {
+		// A decoder stops after the object, so a remark from git notes append does no harm.
+		p = Payload{}
+		if err := json.NewDecoder(bytes.NewReader(data)).Decode(&p); err != nil {
+			return nil, fmt.Errorf("its note is malformed: %w", err)
+		}
 	}
 	if p.Format < 1 || p.Type == "" {
 		return nil, errors.New("its note is not a payload")
 	}
 	return &p, nil
+}
+
+// decodeQuickly keeps the content, which is most of a payload, from package json, which would read it twice and slowly.
+func decodeQuickly(data []byte, p *Payload) bool {
+	const largest = 64 << 10 // gjson recurses without a limit
+	if len(data) > largest {
+		return false
+	}
+	content := gjson.GetBytes(data, "content")
+	if content.Index == 0 || !gjson.Valid(content.Raw) {
+		return false
+	}
+	start, end := content.Index, content.Index+len(content.Raw)
+	if json.Unmarshal(slices.Concat(data[:start], []byte("[]"), data[end:]), p) != nil || string(p.Content) != "[]" {
+		return false
+	}
+	p.Content = data[start:end:end]
+	return true
 }

@@ -3,6 +3,7 @@ package refs
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
@@ -23,11 +24,26 @@ type Mark struct {
 
 // ReadMark returns the mark of a commit, or false if it is no node.
 func ReadMark(commit *git.Commit) (Mark, bool) {
-	format, err := strconv.Atoi(commit.Trailer("Agent-Format"))
-	m := Mark{Format: format, Type: commit.Trailer("Agent-Type"), Event: commit.Trailer("Agent-Event"), Session: Key(commit.Trailer("Agent-Session"))}
-	m.Seq, _ = strconv.ParseInt(commit.Trailer("Agent-Seq"), 10, 64)
-	m.Depth, _ = strconv.ParseInt(commit.Trailer("Agent-Depth"), 10, 64)
-	return m, err == nil && (format > Format || format > 0 && m.Session.Valid())
+	var m Mark
+	// One pass, since every walk reads the mark of every node. As in git, the last of a trailer counts.
+	_, body, _ := strings.Cut(commit.Message, "\n")
+	for line := range strings.SplitSeq(body, "\n") {
+		switch name, value, _ := strings.Cut(line, ": "); name {
+		case "Agent-Format":
+			m.Format, _ = strconv.Atoi(value)
+		case "Agent-Type":
+			m.Type = value
+		case "Agent-Event":
+			m.Event = value
+		case "Agent-Session":
+			m.Session = Key(value)
+		case "Agent-Seq":
+			m.Seq, _ = strconv.ParseInt(value, 10, 64)
+		case "Agent-Depth":
+			m.Depth, _ = strconv.ParseInt(value, 10, 64)
+		}
+	}
+	return m, m.Format > Format || m.Format > 0 && m.Session.Valid()
 }
 
 // Message returns a node's commit message.

@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"git-agent/internal/memo"
 )
 
 // ChangedLines hands use the patches of commits, each after a line with its id.
@@ -35,4 +37,12 @@ func (r *Repo) TreeHolds(tree ID, text string) bool {
 	// On stdin, since any user can read a command line.
 	_, err := Output(r.Plumbing("grep", "--quiet", "--fixed-strings", "--no-textconv", "--no-recurse-submodules", "-f", "-", tree.String()), []byte(longest+"\n"))
 	return err == nil
+}
+
+// NewReader returns the repository with caches and a reading helper of its own,
+// for reading objects beside r. It can do nothing else. Call Rest when done.
+func (r *Repo) NewReader() *Repo {
+	reader := &Repo{Hash: r.Hash, trees: memo.New[ID, Tree](4 << 20), commits: memo.New[ID, *Commit](4 << 20)}
+	reader.reader.repo, reader.reader.args = r, r.reader.args
+	return reader
 }

@@ -42,18 +42,16 @@ func (r *Repo) PushAddresses(remote string) ([]string, error) {
 	return strings.Split(strings.TrimSpace(string(out)), "\n"), err
 }
 
-// fetchArgs keeps a fetch to the refs that it is given.
+// fetchArgs keeps a fetch to what it is asked for.
 var fetchArgs = []string{"fetch", "--no-tags", "--no-prune-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--no-auto-gc", "--no-write-commit-graph"}
 
-// Fetch brings objects and sets the refs that refspecs name, and no other. A ref whose source is gone is deleted.
-func (r *Repo) Fetch(remote string, refspecs []string) error {
-	cmd := r.Porcelain(slices.Concat(quietRefs, []string{"-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=batch"}, fetchArgs,
-		[]string{"--quiet", "--atomic", "--prune", "--refmap=", "--no-show-forced-updates", "--stdin", "--", remote})...)
-	_, err := Output(cmd, []byte(strings.Join(refspecs, "\n")+"\n"))
+// Fetch brings what some of a remote's refs name, given by their ids, and sets no ref.
+func (r *Repo) Fetch(remote string, tips []ID) error {
+	cmd := r.Porcelain(slices.Concat([]string{"-c", "core.fsync=objects", "-c", "core.fsyncMethod=batch"}, fetchArgs,
+		[]string{"--quiet", "--no-prune", "--refmap=", "--stdin", "--", remote})...)
+	_, err := Output(cmd, revisions(tips, nil))
 	return err
 }
-
-var quietRefs = []string{"-c", "core.logAllRefUpdates=false", "-c", "advice.fetchShowForcedUpdates=false"}
 
 // Common asks a remote which it has of a commit and its ancestors. It stops at the first that it has.
 func (r *Repo) Common(remote string, commit ID) ([]ID, error) {

@@ -1,7 +1,6 @@
 package share
 
 import (
-	"errors"
 	"io"
 	"maps"
 	"path/filepath"
@@ -52,18 +51,12 @@ func Import(repo *dag.Repo, path string) ([]*Fetched, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &remote{repo: repo, git: repo.Git(), name: filepath.Base(path), address: path, layout: refs.DefaultLayout, tracking: refs.Tracking("bundle-" + git.AddressKey(path))}
+	r := &remote{repo: repo, git: repo.Git(), name: filepath.Base(path), address: path, layout: refs.DefaultLayout}
 	results, err := r.fetch(FetchOptions{})
 	if err != nil && strings.Contains(err.Error(), "prerequisite") {
 		err = fault.New(fault.NotFound, "%w", err).Hint("the sessions start from those commits: get them with 'git fetch', and import again")
 	} else if err != nil {
 		err = fault.New(fault.Invalid, "%w", err).Hint("check the file with 'git bundle verify'")
 	}
-	return results, errors.Join(err, commitRefs(r.git, func() (updates []git.RefUpdate, err error) {
-		listed, err := r.git.ListRefs(string(r.tracking))
-		for _, ref := range listed {
-			updates = append(updates, git.RefUpdate{Name: ref.Name, Old: ref.ID})
-		}
-		return updates, err
-	}))
+	return results, err
 }

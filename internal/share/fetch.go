@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"git-agent/dag"
 	"git-agent/internal/crashpoint"
@@ -53,37 +52,45 @@ func Fetch(repo *dag.Repo, options FetchOptions) ([]*Fetched, error) {
 }
 
 func (r *remote) fetch(options FetchOptions) ([]*Fetched, error) {
-	refspecs := []string{
-		r.refspec(func(l refs.Layout) string { return l.Branches() + "*" }),
-		r.refspec(func(l refs.Layout) string { return l.Notes("*") }),
-		r.refspec(func(l refs.Layout) string { return l.Links("*") }),
-	}
-	var keys []refs.Key
-	if len(options.Sessions)+len(options.Keys)+len(options.Commits) > 0 {
-		listed, err := r.list()
-		if err != nil {
+	var published, tracked map[refs.Key]refs.Published
+	var err error
+	// Some servers refuse an id that a push has just left behind.
+	for tries := 1; ; tries++ {
+		if published, tracked, err = r.survey(options); err != nil {
 			return nil, err
 		}
-		published := r.layout.Sessions(listed)
-		if keys, err = r.choose(options, published); err != nil || len(keys) == 0 {
+		if err = r.download(published, tracked); err == nil {
+			break
+		} else if tries == 3 {
 			return nil, err
 		}
-		refspecs = r.refspecsOf(keys, published)
-	}
-	if err := r.download(refspecs); err != nil {
-		return nil, err
 	}
 	crashpoint.Pass("fetched")
-	tracked, err := r.tracked(keys...)
-	if err != nil {
-		return nil, err
-	}
-	maps.DeleteFunc(tracked, func(key refs.Key, _ refs.Published) bool { return keys != nil && !slices.Contains(keys, key) })
-	results, err := r.merge(tracked, options.Replace)
+	results, err := r.merge(published, tracked, options.Replace)
 	if slices.ContainsFunc(results, func(f *Fetched) bool { return f.Status != UpToDate }) {
 		r.repo.UpdateIndex()
 	}
 	return results, err
+}
+
+// survey returns the chosen sessions as the remote has them, and as they are tracked.
+func (r *remote) survey(options FetchOptions) (published, tracked map[refs.Key]refs.Published, err error) {
+	listed, err := r.list()
+	if err != nil {
+		return nil, nil, err
+	}
+	published = r.layout.Sessions(listed)
+	if tracked, err = r.tracked(); err != nil || len(options.Sessions)+len(options.Keys)+len(options.Commits) == 0 {
+		return published, tracked, err
+	}
+	keys, err := r.choose(options, published)
+	for _, sessions := range []map[refs.Key]refs.Published{published, tracked} {
+		maps.DeleteFunc(sessions, func(key refs.Key, _ refs.Published) bool {
+			_, chosen := slices.BinarySearch(keys, key)
+			return !chosen
+		})
+	}
+	return published, tracked, err
 }
 
 func (r *remote) choose(options FetchOptions, published map[refs.Key]refs.Published) (keys []refs.Key, err error) {
@@ -96,7 +103,7 @@ func (r *remote) choose(options FetchOptions, published map[refs.Key]refs.Publis
 		keys = append(keys, chosen...)
 	}
 	if options.Commits != "" {
-		behind, err := r.behind(options.Commits)
+		behind, err := r.behind(options.Commits, published)
 		if err != nil {
 			return nil, err
 		}
@@ -131,71 +138,68 @@ func (r *remote) named(sel dag.Selector, keys []refs.Key) ([]refs.Key, error) {
 }
 
 // behind returns the published sessions that are linked to commits. It fetches the links alone, which are small.
-func (r *remote) behind(revisions string) ([]refs.Key, error) {
+func (r *remote) behind(revisions string, published map[refs.Key]refs.Published) ([]refs.Key, error) {
 	commits, err := links.Commits(r.git, revisions)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.download([]string{r.refspec(func(l refs.Layout) string { return l.Links("*") })}); err != nil {
-		return nil, err
-	}
-	tracked, err := r.tracked()
-	if err != nil {
-		return nil, err
-	}
-	stores := map[refs.Key]git.ID{}
-	for key, p := range tracked {
+	stores, linksAlone := map[refs.Key]git.ID{}, map[refs.Key]refs.Published{}
+	for key, p := range published {
 		if p.Links != "" {
-			stores[key] = p.Links
+			stores[key], linksAlone[key] = p.Links, refs.Published{Links: p.Links}
 		}
+	}
+	if err := r.download(linksAlone, nil); err != nil {
+		return nil, err
 	}
 	matched, err := links.Match(r.git, stores, commits)
 	return matched.Sessions(), err
 }
 
-// merge takes in the tracked sessions, in one transaction if it can.
-func (r *remote) merge(tracked map[refs.Key]refs.Published, replace bool) (results []*Fetched, err error) {
-	var indexing sync.WaitGroup
-	defer indexing.Wait() // once the lock is free for recording again
+// merge takes in the published sessions and tracks them, in one transaction if it can.
+func (r *remote) merge(published, tracked map[refs.Key]refs.Published, replace bool) (results []*Fetched, err error) {
+	m := &merger{remote: r, replace: replace, batch: r.git.NewBatch()}
+	defer m.batch.Close()
+	// What takes long comes before the lock, which recording needs too.
+	if err := m.inspect(published); err != nil {
+		return nil, err
+	}
 	lock, err := refs.Acquire(r.git)
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Release()
-	m := &merger{remote: r, replace: replace, batch: r.git.NewBatch()}
-	defer m.batch.Close()
-	if err := m.readAhead(tracked); err != nil {
+	if err := m.readLocal(published); err != nil {
+		return nil, err
+	}
+	// A push or another fetch may have moved these meanwhile.
+	now, err := r.tracked()
+	if err != nil {
 		return nil, err
 	}
 	var updates [][]git.RefUpdate
-	keys := sortedKeys(tracked)
-	arriving := make([]refs.Branches, len(keys))
-	for i, key := range keys {
-		if m.local[key] == nil {
-			arriving[i] = tracked[key].Branches
-		}
-	}
-	for i := range r.repo.ReadAhead(arriving) {
-		key, theirs := keys[i], tracked[keys[i]]
-		if theirs.Branches = m.ours(key, theirs.Branches); len(theirs.Branches) == 0 {
-			continue
-		}
-		result := &Fetched{Remote: r.String(), Status: UpToDate}
+	for _, key := range sortedKeys(published) {
+		result, theirs := &Fetched{Remote: r.String(), Status: UpToDate}, published[key]
 		result.User, result.Session, _ = key.Names()
 		moves, err := m.mergeOne(key, theirs, result)
 		if fault.Is(err, fault.Invalid) || fault.Is(err, fault.NotFound) || fault.Is(err, fault.Refused) {
 			result.refuse(err)
-			moves = r.tracking.Moves(key, tracked[key], refs.Published{}) // they would keep erased or harmful objects alive
+			moves, theirs = nil, refs.Published{} // tracking would keep erased or harmful objects alive
 		} else if err != nil {
 			return nil, err
 		}
+		if r.tracking != "" {
+			moves = append(moves, r.tracking.Moves(key, now[key], theirs)...)
+		}
 		results, updates = append(results, result), append(updates, moves)
+	}
+	for key := range tracked {
+		if published[key].Branches == nil {
+			updates = append(updates, r.tracking.Moves(key, now[key], refs.Published{}))
+		}
 	}
 	if err := errors.Join(m.batch.Flush(), m.batch.Sync()); err != nil {
 		return nil, err
-	}
-	if len(m.arrived) > 0 {
-		indexing.Go(func() { r.repo.IndexNew(m.arrived) })
 	}
 	if all := slices.Concat(updates...); len(all) == 0 || lock.Commit(all, nil) == nil {
 		return results, nil
@@ -203,7 +207,7 @@ func (r *remote) merge(tracked map[refs.Key]refs.Published, replace bool) (resul
 	// A foreign ref may be in the way of one session.
 	for i, moves := range updates {
 		if len(moves) > 0 {
-			if err := lock.Commit(moves, nil); err != nil {
+			if err := lock.Commit(moves, nil); err != nil && i < len(results) {
 				results[i].refuse(err)
 			}
 		}

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"git-agent/refs"
 )
 
-// merger unites fetched sessions with the copies here. It has the refs' lock.
+// merger unites fetched sessions with the copies here.
 type merger struct {
 	*remote
 	replace bool
@@ -23,34 +24,16 @@ type merger struct {
 	present map[string]bool // the pins and notes refs that exist
 	links   map[refs.Key]git.ID
 	commits map[git.ID]*git.Commit // of the fetched refs; nil for another kind of object
-	arrived []refs.Tips            // the sessions that are new here
+	checked map[refs.Key]error     // the sessions that were new here, and what is wrong with each
 }
 
-// readAhead reads in a few round trips what each session would ask for.
-func (m *merger) readAhead(tracked map[refs.Key]refs.Published) (err error) {
-	var only refs.Key
+// inspect leaves in published only the sessions that are ours. It checks and indexes those that are new here.
+func (m *merger) inspect(published map[refs.Key]refs.Published) error {
 	var ids []git.ID
-	for key, p := range tracked {
+	for _, p := range published {
 		if ids = append(ids, tipsOf(p.Branches)...); p.Notes != "" {
 			ids = append(ids, p.Notes)
 		}
-		if len(tracked) == 1 {
-			only = key
-		}
-	}
-	if m.local, err = refs.List(m.git, only); err != nil {
-		return err
-	}
-	listed, err := m.git.ListRefs(only.Pin(), only.Notes(), only.Links())
-	if err != nil {
-		return err
-	}
-	m.present, m.links, m.commits = map[string]bool{}, map[refs.Key]git.ID{}, map[git.ID]*git.Commit{}
-	for _, ref := range listed {
-		if key, ok := strings.CutPrefix(ref.Name, refs.LinksPrefix); ok {
-			m.links[refs.Key(key)] = ref.ID
-		}
-		m.present[ref.Name] = true
 	}
 	commits, err := m.git.CommitsAmong(ids)
 	if fault.Is(err, fault.Invalid) { // one malformed commit must not stop the others
@@ -59,8 +42,43 @@ func (m *merger) readAhead(tracked map[refs.Key]refs.Published) (err error) {
 			commits[i], _ = m.git.Commit(id)
 		}
 	}
-	for i := 0; i < len(ids) && err == nil; i++ {
-		m.commits[ids[i]] = commits[i]
+	if err := cmp.Or(err, m.readLocal(published)); err != nil {
+		return err
+	}
+	m.commits = map[git.ID]*git.Commit{}
+	for i, id := range ids {
+		m.commits[id] = commits[i]
+	}
+	var arriving []refs.Tips
+	for _, key := range sortedKeys(published) {
+		p := published[key]
+		p.Branches = m.ours(key, p.Branches)
+		if published[key] = p; len(p.Branches) == 0 {
+			delete(published, key)
+		} else if m.local[key] == nil && m.commits[p.Notes] != nil {
+			arriving = append(arriving, refs.Tips{Key: key, Branches: p.Branches, Notes: p.Notes})
+		}
+	}
+	m.checked = m.repo.Admit(arriving)
+	return nil
+}
+
+// readLocal reads at once the refs here that each session would ask for.
+func (m *merger) readLocal(published map[refs.Key]refs.Published) (err error) {
+	var only refs.Key
+	if len(published) == 1 {
+		only = sortedKeys(published)[0]
+	}
+	if m.local, err = refs.List(m.git, only); err != nil {
+		return err
+	}
+	listed, err := m.git.ListRefs(only.Pin(), only.Notes(), only.Links())
+	m.present, m.links = map[string]bool{}, map[refs.Key]git.ID{}
+	for _, ref := range listed {
+		if key, ok := strings.CutPrefix(ref.Name, refs.LinksPrefix); ok {
+			m.links[refs.Key(key)] = ref.ID
+		}
+		m.present[ref.Name] = true
 	}
 	return err
 }
@@ -91,9 +109,7 @@ func (m *merger) mergeOne(key refs.Key, theirs refs.Published, result *Fetched) 
 	switch mine.Branches = m.local[key]; {
 	case maps.Equal(mine.Branches, theirs.Branches) && m.notesOf(mine).Tree == m.commits[theirs.Notes].Tree:
 	case len(mine.Branches) == 0:
-		if updates, err = m.adopt(mine, theirs, ""); err == nil {
-			m.arrived = append(m.arrived, refs.Tips{Key: key, Branches: theirs.Branches, Notes: theirs.Notes})
-		}
+		updates, err = m.adopt(mine, theirs, "")
 	default:
 		updates, err = m.combine(mine, theirs, result)
 	}
@@ -112,7 +128,11 @@ func (m *merger) mergeOne(key refs.Key, theirs refs.Published, result *Fetched) 
 
 // adopt makes the fetched copy the one here. With stay, the session stands there.
 func (m *merger) adopt(mine refs.Tips, theirs refs.Published, stay git.ID) ([]git.RefUpdate, error) {
-	if _, err := m.repo.Commits(mine.Key, tipsOf(theirs.Branches), nil); err != nil {
+	err, checked := m.checked[mine.Key]
+	if !checked {
+		_, err = m.repo.Commits(mine.Key, tipsOf(theirs.Branches), nil)
+	}
+	if err != nil {
 		return nil, err
 	}
 	moved := maps.Clone(theirs.Branches)

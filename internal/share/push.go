@@ -228,24 +228,22 @@ func (p *pusher) attempt(listed []git.Ref) (results []*Pushed, err error) {
 	return results, nil
 }
 
-// catchUp fetches the published copies that have moved on, into the tracking refs alone.
+// catchUp fetches the objects of the published copies that have moved on. It changes no session here.
 func (p *pusher) catchUp(published map[refs.Key]refs.Published) error {
-	var stale []refs.Key
+	ours := map[refs.Key]refs.Published{}
 	for _, s := range p.Sessions {
-		key := s.Refs().Key
-		ids := append(tipsOf(published[key].Branches), published[key].Notes, published[key].Links)
-		infos, err := p.git.Infos(slices.DeleteFunc(ids, func(id git.ID) bool { return id == "" }))
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(infos, func(info git.Info) bool { return info.ID == "" }) {
-			stale = append(stale, key)
+		if there, ok := published[s.Refs().Key]; ok {
+			ours[s.Refs().Key] = there
 		}
 	}
-	if len(stale) == 0 {
+	if len(ours) == 0 {
 		return nil
 	}
-	return p.download(p.refspecsOf(stale, published))
+	tracked, err := p.tracked(sortedKeys(ours)...)
+	if err != nil {
+		return err
+	}
+	return p.download(ours, tracked)
 }
 
 // prepare decides what each session sends, and adds its masked notes to a new batch.

@@ -6,17 +6,13 @@ package share
 
 import (
 	"cmp"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"git-agent/dag"
 	"git-agent/internal/fault"
-	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
 	"git-agent/refs"
 )
@@ -26,7 +22,8 @@ type remote struct {
 	repo *dag.Repo
 	git  *git.Repo
 	// name is a configured remote or a URL, and address is how it is read.
-	name, address    string
+	name, address string
+	// tracking is empty for a bundle.
 	layout, tracking refs.Layout
 }
 
@@ -109,6 +106,9 @@ func (r *remote) list() ([]git.Ref, error) {
 
 // tracked returns the given sessions, or all, as the tracking refs have them.
 func (r *remote) tracked(keys ...refs.Key) (map[refs.Key]refs.Published, error) {
+	if r.tracking == "" {
+		return nil, nil
+	}
 	patterns := []string{string(r.tracking)}
 	if len(keys) == 1 {
 		patterns = []string{r.tracking.Branch(keys[0], ""), r.tracking.Notes(keys[0]), r.tracking.Links(keys[0])}
@@ -117,53 +117,24 @@ func (r *remote) tracked(keys ...refs.Key) (map[refs.Key]refs.Published, error) 
 	return r.tracking.Sessions(listed), err
 }
 
-func (r *remote) refspec(of func(refs.Layout) string) string {
-	return "+" + of(r.layout) + ":" + of(r.tracking)
-}
-
-// refspecsOf returns what fetches some of the sessions that the remote has listed.
-func (r *remote) refspecsOf(keys []refs.Key, listed map[refs.Key]refs.Published) (refspecs []string) {
-	for _, key := range keys {
-		refspecs = append(refspecs, r.refspec(func(l refs.Layout) string { return l.Branch(key, "*") }))
-		if listed[key].Notes != "" {
-			refspecs = append(refspecs, r.refspec(func(l refs.Layout) string { return l.Notes(key) }))
-		}
-		if listed[key].Links != "" {
-			refspecs = append(refspecs, r.refspec(func(l refs.Layout) string { return l.Links(key) }))
+// download brings the objects of published sessions that have moved since they were tracked.
+// That an object is here says too little: an interrupted fetch may have left it without its trees.
+func (r *remote) download(published, tracked map[refs.Key]refs.Published) error {
+	var wanted []git.ID
+	for key, p := range published {
+		for _, u := range r.layout.Moves(key, tracked[key], p) {
+			if u.New != "" {
+				wanted = append(wanted, u.New)
+			}
 		}
 	}
-	return refspecs
-}
-
-// download updates the tracking refs.
-func (r *remote) download(refspecs []string) error {
-	turn, err := fsutil.Lock(r.git.SharedPath("fetch.lock"))
-	if err != nil {
-		return err
+	if slices.Sort(wanted); len(wanted) == 0 {
+		return nil
 	}
-	defer turn.Close()
-	if err = r.git.Fetch(r.address, refspecs); err != nil && r.clearLeftovers() {
-		err = r.git.Fetch(r.address, refspecs)
-	}
-	if err != nil {
+	if err := r.git.Fetch(r.address, slices.Compact(wanted)); err != nil {
 		return r.unreachable(err)
 	}
 	return nil
-}
-
-// clearLeftovers removes what a killed fetch or a power loss has left among the tracking refs.
-func (r *remote) clearLeftovers() (cleared bool) {
-	_ = filepath.Walk(r.git.RefFile(string(r.tracking)), func(path string, info fs.FileInfo, err error) error {
-		if err == nil && !info.IsDir() && (strings.HasSuffix(path, ".lock") || info.Size() == 0) {
-			time.Sleep(min(time.Second, time.Second-time.Since(info.ModTime()))) // a live writer is done by then
-			if now, err := os.Lstat(path); err == nil && os.SameFile(info, now) && now.ModTime().Equal(info.ModTime()) {
-				_ = os.Remove(path)
-			}
-			cleared = true
-		}
-		return nil
-	})
-	return cleared
 }
 
 // commitRefs moves our own refs in one transaction. The updates are made under the lock.

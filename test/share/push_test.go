@@ -335,3 +335,30 @@ func TestDeletedBranchStaysDeleted(t *testing.T) {
 	bob.Agent("fetch")
 	m.lacks("the branches", agentRefs(m.origin)+agentRefs(bob), "/main")
 }
+
+func TestManySessionsAtOnce(t *testing.T) {
+	onEachTransport(t, func(m *team) {
+		var events []string
+		for i := range 50 {
+			events = append(events, event("user_input", "hi", "session", fmt.Sprint("s", i)))
+		}
+		m.Record(events...)
+		m.Agent("push", "--all")
+		// A tag shows that what is packed already stays. A foreign ref is in the way of one session.
+		for _, foreign := range []string{"refs/agents/other/tool", "refs/agents/" + testkit.User + "/s7"} {
+			bob := m.clone("bob"+foreign[len(foreign)-1:], "bob@example.com")
+			bob.Sh(`git tag -am one v1; git pack-refs --all; git update-ref "$1" HEAD`, foreign)
+			before, want := bob.Git("show-ref", "--dereference"), 50
+			if r := bob.TryAgent("fetch"); strings.HasSuffix(foreign, "s7") {
+				m.has("fetch", r.Stderr, "s7 was not fetched")
+				want--
+			}
+			m.equal("the sessions", strings.Count(bob.Agent("sessions", "--json"), `"steps":1`), want)
+			m.has("the refs", bob.Git("show-ref", "--dereference"), strings.Split(before, "\n")...)
+			bob.Record(event("user_input", "more", "user", testkit.User, "session", "s1"))
+			m.equal("the nodes", len(bob.Log("--session", "s1")), 2)
+			bob.Git("pack-refs", "--all")
+			bob.Fsck()
+		}
+	})
+}
