@@ -81,6 +81,11 @@ func TestConversationsStayLinear(t *testing.T) {
 
 func TestDamagedReferencesAreRefused(t *testing.T) {
 	w := newWriter(t)
+	runs, err := w.table(runTable)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runs.author = "me"
 	for _, run := range []string{`["run/me/0"]`, `["run/me/2","run/me/2","run/me/2"]`, `["msg/me/0-2000000000"]`} {
 		if _, err := w.share(runTable, []byte(run)); err != nil {
 			t.Fatal(err)
