@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,13 +94,15 @@ func Import(repo *dag.Repo, sel dag.Selector, path string) (*Imported, error) {
 	// An imported session is not at work, and must not hold up rewinds as if it were.
 	if writer.Added > 0 && im.until.IsZero() && im.last.Type != dag.SessionEnd {
 		end := newStep(dag.SessionEnd, "end:"+digest(fmt.Sprint(im.last.EventID, writer.Added)), object{}.text("text", "imported"))
-		end.Time, end.NoFiles, end.Extra = im.last.Time, true, nil
+		end.Time, end.NoFiles = im.last.Time, true
 		end.setSource(im.adapter)
 		err = writer.Add([]dag.Imported{end.Imported})
 	}
 	if im.Added = writer.Added; err == nil && first.Agent == "" && im.adapter != exported {
 		err = withState(repo.Git().CommonDir, name, func(s *state) (err error) {
-			s.Transcript, err = filepath.Abs(path)
+			if s.OnlyImported = im.until.IsZero() && len(s.Deliveries) == 0; s.OnlyImported || s.Transcript == "" {
+				s.Transcript, err = filepath.Abs(path)
+			}
 			return err
 		})
 	}
@@ -139,6 +142,9 @@ func detect(path string) (t *reading, err error) {
 
 // findRecorded finds the time that hooks covered. Their prompts and calls may have other ids than the transcript's.
 func (im *importing) findRecorded() error {
+	if readState(im.repo.Git().CommonDir, im.Session).OnlyImported {
+		return nil
+	}
 	s, err := im.repo.Session(im.Selector)
 	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Ambiguous) || err == nil && s.ID() != im.Selector {
 		return nil
@@ -191,7 +197,7 @@ func endsInLineFeed(path string) bool {
 		return false
 	}
 	defer file.Close()
-	size, _ := file.Seek(0, 2) // at worst it is 0
+	size, _ := file.Seek(0, io.SeekEnd) // at worst it is 0
 	end, _ := endOfLines(file, max(0, size-1), size)
 	return end == size
 }

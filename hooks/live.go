@@ -49,7 +49,7 @@ func recordPayload(repo *dag.Repo, q request) (struct{}, error) {
 	}
 	l := live{repo: repo, adapter: h.adapter, id: dag.Selector{User: cmp.Or(q.User, repo.DefaultUser()), Session: h.session}}
 	err = withState(repo.Git().CommonDir, h.session, func(s *state) error {
-		l.state = s
+		l.state, s.OnlyImported = s, false
 		return l.record(h, q)
 	})
 	if err != nil {

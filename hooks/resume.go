@@ -138,13 +138,8 @@ func locate(repo *dag.Repo, at *dag.Node) (p place, err error) {
 
 // findTranscript trusts no path in a node, which may have been fetched.
 func (a *Agent) findTranscript(commonDir, session string) string {
-	if Knows(commonDir, session) {
-		if s, err := lockState(commonDir, session); err == nil {
-			defer s.file.Close()
-			if exists(s.Transcript) {
-				return s.Transcript
-			}
-		}
+	if path := readState(commonDir, session).Transcript; exists(path) {
+		return path
 	}
 	if !isPlain(session) || a.transcripts == "" {
 		return ""

@@ -3,6 +3,7 @@ package hooks
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -18,6 +19,8 @@ type state struct {
 	// Transcript is that of the main agent.
 	Transcript string           `json:",omitempty"`
 	Tails      map[string]*tail `json:",omitempty"`
+	// OnlyImported says that no hook has recorded in the session.
+	OnlyImported bool `json:",omitempty"`
 	// Since is when a conversation that began without hooks was resumed with them.
 	Since time.Time `json:",omitzero"`
 	// From is the node that resume made this conversation from, until the session has begun.
@@ -65,10 +68,18 @@ func lockState(commonDir, session string) (*state, error) {
 	if s.file = file; s.Tails == nil {
 		s.Tails = map[string]*tail{}
 	}
+	maps.DeleteFunc(s.Tails, func(_ string, t *tail) bool { return t == nil })
 	if s.Parents == nil {
 		s.Parents = map[string]string{}
 	}
 	return s, nil
+}
+
+// readState returns a session's state, which is empty if there is none.
+func readState(commonDir, session string) (s state) {
+	data, _ := os.ReadFile(sessionPath(commonDir, session))
+	_ = json.Unmarshal(data, &s) // it is only a cache
+	return s
 }
 
 // withState calls change with a session's state, and keeps the result unless it fails.

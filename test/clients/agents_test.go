@@ -123,13 +123,31 @@ func TestAgentRewindsItself(t *testing.T) {
 	c := clients[0]
 	s, m := c.start(t)
 	s.Agent("install", c.agent)
-	// The default session is another, and live.
 	s.Write("../mcp.json", `{"mcpServers": {"git-agent": {"command": "git", "args": ["agent", "mcp"]}}}`)
-	s.Checkpoint("--session", "other")
+	s.Checkpoint("--session", "other") // which is live too
 	c.send(s, "claude --mcp-config ../mcp.json --strict-mcp-config", "task:retry")
 	want(t, "a tool failed", strings.Contains(m.requests()[len(m.requests())-1], `"is_error":true`), false)
 	want(t, "files", s.Git("status", "--porcelain"), "")
 	want(t, "the first attempt's file", s.Tree(s.Show("main").ID)["shell.txt"] != "", true)
 	want(t, "branch", s.Show("@").Branch, "attempt-2")
 	want(t, "nodes of the other session", len(s.Log("--session", "other")), 1)
+}
+
+// Claude Code files conversations by folder, and shortens a long name.
+func TestResumeAfterTheWorktreeIsGone(t *testing.T) {
+	t.Parallel()
+	c := clients[0]
+	s, m := c.start(t)
+	s.Agent("install", c.agent)
+	long := "../é " + strings.Repeat("long", 55)
+	s.Git("worktree", "add", "-q", "--detach", "../first")
+	s.Git("worktree", "add", "-q", "--detach", long)
+	first, second := s.In("../first"), s.In(long)
+	c.send(first, c.program, "task:help")
+	end := ofType(steps(t, first, 2), "turn_end")[0]
+	s.Git("worktree", "remove", "--force", "../first")
+
+	c.send(second, gjson.Get(second.Agent("resume", "--json", end.Get("id").Str), "command").Str, "task:rest")
+	want(t, "the helper's file", second.Read("sub.txt"), "helped\n")
+	want(t, "the conversation holds the last reply", strings.Contains(m.requests()[len(m.requests())-1], "All done."), true)
 }
