@@ -69,9 +69,10 @@ func WriteMarkdown(out io.Writer, repo *dag.Repo, steps []*dag.Node) error {
 			return err
 		}
 		text := n.Text()
-		if n.Type == dag.Checkpoint {
+		switch n.Type {
+		case dag.Checkpoint:
 			text = strings.TrimSpace(n.Name + "\n" + n.Label)
-		} else if n.Type == dag.ToolCall {
+		case dag.ToolCall:
 			text = string(n.ToolInput())
 		}
 		if text != "" || len(changes) > 0 {

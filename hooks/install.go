@@ -61,9 +61,10 @@ func (a *Agent) marker(commonDir string) string {
 }
 
 func (a *Agent) settingsFile(scope Scope, repo *git.Repo) (string, error) {
-	if scope == Team && repo.Root == "" {
+	switch {
+	case scope == Team && repo.Root == "":
 		return "", fault.New(fault.Invalid, "--team needs a working tree, and there is none here").Hint("run it in a checkout")
-	} else if scope == Team {
+	case scope == Team:
 		path := filepath.Join(repo.Root, a.setup.teamFile)
 		for at := path; at != repo.Root; at = filepath.Dir(at) { // a clone may bring links
 			if target, err := filepath.EvalSymlinks(at); err == nil && !strings.HasPrefix(target+"/", repo.Root+"/") {
@@ -71,7 +72,7 @@ func (a *Agent) settingsFile(scope Scope, repo *git.Repo) (string, error) {
 			}
 		}
 		return path, nil
-	} else if !filepath.IsAbs(a.home()) {
+	case !filepath.IsAbs(a.home()):
 		return "", fault.New(fault.Invalid, "the settings of %s cannot be found", a.Title).Hint("set HOME")
 	}
 	return filepath.Join(a.home(), a.setup.userFile), nil

@@ -98,11 +98,12 @@ func removeItems[T any](items *[]T, c container, matches func(*T) bool) (emptied
 			continue
 		}
 		next := c.end
-		if i+1 < len(*items) {
+		switch {
+		case i+1 < len(*items):
 			next = c.before(i + 1)
-		} else if i > 0 && *c.after(i) == nil { // the item before loses its comma
+		case i > 0 && *c.after(i) == nil: // the item before loses its comma
 			*c.end, *c.after(i - 1) = slices.Concat(*c.after(i - 1), *c.end), nil
-		} else if i > 0 && *c.after(i - 1) == nil {
+		case i > 0 && *c.after(i - 1) == nil:
 			*c.after(i - 1) = hujson.Extra{}
 		}
 		if comments, space := splitEnd(*c.before(i)); len(comments) > 0 {

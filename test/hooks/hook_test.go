@@ -256,3 +256,21 @@ func TestRefusedResumeLeavesNothing(t *testing.T) {
 	want(t, "exit code", s.TryAgent("resume", prompt).Code, 1)
 	want(t, "transcripts", s.Sh("find ~/.claude -type f | wc -l"), "1")
 }
+
+func TestCodexSubagent(t *testing.T) {
+	s := sandbox(t)
+	parent, child := samplePath("codex/2027/01/02/*269c*"), samplePath("codex/2027/01/02/*2c6e*")
+	send := func(event, transcript, fields string) {
+		hook(t, s, fmt.Sprintf(`{"session_id": "root", "hook_event_name": %q, "transcript_path": %q, %s}`, event, transcript, fields), "codex")
+	}
+	const spawn, id = `"tool_name": "spawn_agent", "tool_use_id": "spawn"`, "01a2d5c6-2c6e-7eb2-857a-4093a6d62520"
+	send("PreToolUse", parent, spawn)
+	send("PostToolUse", parent, spawn)
+	send("SubagentStart", child, `"agent_type": "default", "agent_id": "`+id+`"`)
+	send("SubagentStop", parent, fmt.Sprintf(`"agent_id": %q, "agent_type": "default", "agent_transcript_path": %q`, id, child))
+	h := logOf(s)
+	want(t, "tokens", h.tokens(), [2]int64{4479, 519})
+	want(t, "the sub-agent's steps", strings.Count(h.all("agent"), id), 4)
+	want(t, "their parent", h.of("llm_response").all("parent_event"), "call:spawn call:spawn")
+	want(t, "compactions", len(h.of("compaction")), 1)
+}
