@@ -55,7 +55,11 @@ func (c *gcCmd) Run(a *app) error {
 	if c.Abandoned {
 		noun = "abandoned branch"
 	}
-	a.out.Line("The store holds %s; the sizes above are what each %s alone holds.", term.Size(result.Bytes), noun)
+	if chosen > 0 && !c.DryRun {
+		a.out.Line("The store held %s.", term.Size(result.Bytes))
+	} else {
+		a.out.Line("The store holds %s; the sizes above are what each %s alone holds.", term.Size(result.Bytes), noun)
+	}
 	switch {
 	case chosen > 0 && c.DryRun:
 		a.out.Line("Would delete %s, and with that about %s.", term.Count(chosen, noun), term.Size(result.Chosen))

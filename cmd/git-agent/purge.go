@@ -82,23 +82,27 @@ func silence(g *git.Repo) error {
 	if _, err := githooks.Uninstall(g, filepath.Join(g.CommonDir, "hooks")); err != nil {
 		return err
 	}
-	if err := uninstallHooksPath(g); err != nil {
-		return err
-	}
 	for _, root := range g.Checkouts() {
-		// A relative core.hooksPath is another folder in each worktree.
-		if other, err := git.Open(root); err == nil && root != g.Root && other.CommonDir == g.CommonDir {
-			if err := uninstallHooksPath(other); err != nil {
-				return err
-			}
-		}
-		client := recorder.NewClient(root)
-		_, err := client.Stop()
-		if client.Close(); err != nil {
+		if err := silenceWorktree(root, g.CommonDir); err != nil {
 			return err
 		}
 	}
-	return nil
+	return uninstallHooksPath(g) // it may be bare
+}
+
+func silenceWorktree(root, commonDir string) error {
+	g, err := git.Open(root)
+	if err != nil || g.CommonDir != commonDir {
+		return nil //nolint:nilerr // it is no worktree of ours any more
+	}
+	// A relative core.hooksPath is another folder in each worktree.
+	if err := uninstallHooksPath(g); err != nil {
+		return err
+	}
+	client := recorder.NewClient(root)
+	defer client.Close()
+	_, err = client.Stop()
+	return err
 }
 
 func uninstallHooksPath(g *git.Repo) error {

@@ -46,7 +46,7 @@ func (d *deletion) postpone(err error) {
 // finish gives the bytes back. The refs are gone by now, so a failure only puts that off.
 func (d *deletion) finish() *Removal {
 	d.postpone(d.unlisted())
-	if d.Removal.Sessions+d.Branches > 0 {
+	if d.Sessions+d.Branches > 0 {
 		d.postpone(score.Prune(d.Repo))
 	}
 	for _, store := range d.stores() {

@@ -66,7 +66,7 @@ func (d *deletion) deleteSessions(keys []refs.Key, test func(refs.Key, []git.Ref
 	if err != nil || len(deleted) == 0 {
 		return err
 	}
-	d.Removal.Sessions += len(deleted)
+	d.Sessions += len(deleted)
 	d.ForgetFailures(deleted)
 	later := d.checkouts[1:]
 	if d.checkouts[0].unlisted != nil {

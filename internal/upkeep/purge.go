@@ -91,7 +91,7 @@ func (d *deletion) purgeRefs(r *dag.Repo, silence func(*git.Repo) error) error {
 		}
 		deleted, err := d.deleteRefs(r, slices.Collect(maps.Keys(owned)), nil)
 		if r == d.Repo {
-			d.Removal.Sessions = len(deleted)
+			d.Sessions = len(deleted)
 		}
 		return err
 	})

@@ -15,7 +15,6 @@ import (
 type workspace struct {
 	*dag.Repo
 	checkouts []*checkout // the one that we are in comes first
-	unopened  error
 }
 
 // checkout is one worktree of the outer repository.
@@ -34,8 +33,7 @@ func openWorkspace(r *dag.Repo) *workspace {
 			continue
 		}
 		switch other, err := dag.Open(root, dag.Options{}); {
-		case err != nil:
-			w.unopened = err
+		case err != nil: // git cannot use it either, as after the repository was moved
 		case other.Git().CommonDir != r.Git().CommonDir, !hasRecorded(other):
 			other.Close()
 		default:
@@ -78,7 +76,7 @@ func (w *workspace) relist() {
 
 // unlisted returns why some repositories may be missing from stores.
 func (w *workspace) unlisted() error {
-	err := w.unopened
+	var err error
 	for _, c := range w.checkouts {
 		err = cmp.Or(err, c.unlisted)
 	}

@@ -86,3 +86,13 @@ func TestFlagsThatDoNotNarrowAreRefused(t *testing.T) {
 	}
 	says(t, in(s, "two").Agent("gc"), "one")
 }
+
+func TestPurgeWithABrokenWorktree(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t, testkit.Variant{})
+	s.Git("worktree", "add", "-q", "--detach", "../linked")
+	s.In("../linked").Checkpoint()
+	s.Write("../linked/.git", "gitdir: "+s.Root+"/moved/.git/worktrees/linked\n")
+	says(t, s.Agent("purge", "--force"), "Deleted 1 session")
+	equal(t, "what is left", s.Sh(`find .git -name '*agent*'`), "")
+}
