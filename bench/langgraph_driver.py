@@ -16,7 +16,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult, LLMResult
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from langgraph_hook import AgentGit
+from langgraph_hook import AgentGit, Event
 
 
 class Canned(BaseChatModel):
@@ -81,12 +81,15 @@ class Driver:
         callback.on_chain_end({}, run_id=root)
         short, long = statistics.median(starts[1:21]), statistics.median(starts[-20:])
         copies = [message.model_copy() for message in messages]
-        comparing = min(timeit.repeat(lambda: messages == copies, number=1, repeat=20))
+        # As for the events, a write comes before each round and leaves the caches as cold.
+        rounds = timeit.repeat(
+            lambda: messages == copies, setup=lambda: self.ag.emit("pause", Event()), number=1, repeat=20
+        )
         return {
             "event": max(short, statistics.median(ends)),
             "long": long,
             "growth": (long - short) / (len(messages) - 40),
-            "comparison": comparing / len(messages),
+            "comparison": statistics.median(rounds) / len(messages),
         }
 
 
