@@ -8,8 +8,8 @@
 //	    branches/<branch>/turns/003-fix-the-login/  prompt.txt  before  after  changes.patch
 //	    checkpoints/<name> -> that step's folder
 //
-// The layout is a tree of entries that know nothing of FUSE, and kernel.go alone
-// speaks the protocol. What is inside a tree/ never changes, so the kernel keeps
+// The layout is a tree of entries that know nothing of FUSE, and only kernel.go and
+// readdir.go speak the protocol. What is inside a tree/ never changes, so the kernel keeps
 // it for good. All else is live: the kernel asks again after a moment, and git is read then.
 package fusefs
 

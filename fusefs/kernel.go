@@ -37,13 +37,13 @@ func (id identity) number() uint64 { return id[0]>>2 | 1<<32 }
 // other keeps a record for each name: here the files of ten trees are those of one.
 type kernel struct {
 	fuse.RawFileSystem
-	owner fuse.Owner
-	log   *log.Logger
+	server *fuse.Server
+	owner  fuse.Owner
+	log    *log.Logger
+	passes passes
 
-	mu      sync.Mutex
-	inodes  map[uint64]*inode
-	cursors map[uint64]*cursor
-	opened  uint64
+	mu     sync.Mutex
+	inodes map[uint64]*inode
 }
 
 // inode is an entry that the kernel knows by a node id.
@@ -56,18 +56,19 @@ type inode struct {
 	name   string
 }
 
-// cursor is an open folder. It keeps one listing, so that offsets hold while the folder grows.
-type cursor struct {
-	mu       sync.Mutex
-	children []child
-}
-
 func newKernel(root *entry, log *log.Logger) *kernel {
 	return &kernel{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(), log: log,
 		owner:  fuse.Owner{Uid: uint32(os.Getuid()), Gid: uint32(os.Getgid())},
-		inodes: map[uint64]*inode{fuse.FUSE_ROOT_ID: {entry: root, lookups: 1}}, cursors: map[uint64]*cursor{},
+		inodes: map[uint64]*inode{fuse.FUSE_ROOT_ID: {entry: root, lookups: 1}},
 	}
+}
+
+func (k *kernel) Init(server *fuse.Server) { k.server = server }
+
+// offers reports whether the kernel has a capability.
+func (k *kernel) offers(capability uint64) bool {
+	return k.server.KernelSettings().Flags64()&capability != 0
 }
 
 func (k *kernel) entry(node uint64) *entry {
@@ -100,13 +101,13 @@ func (k *kernel) introduce(parent uint64, name string, e *entry, out *fuse.Entry
 	k.mu.Unlock()
 
 	out.NodeId = node
-	out.SetEntryTimeout(e.trustedFor())
-	out.SetAttrTimeout(e.trustedFor())
+	out.SetEntryTimeout(trustedFor(e.frozen))
+	out.SetAttrTimeout(trustedFor(e.frozen || e.neverGrows()))
 	k.describe(node, e, &out.Attr)
 }
 
-func (e *entry) trustedFor() time.Duration {
-	if e.frozen {
+func trustedFor(frozen bool) time.Duration {
+	if frozen {
 		return frozenFor
 	}
 	return liveFor
@@ -167,7 +168,7 @@ func (k *kernel) Forget(node, lookups uint64) {
 
 func (k *kernel) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	e := k.entry(in.NodeId)
-	out.SetTimeout(e.trustedFor())
+	out.SetTimeout(trustedFor(e.frozen || e.neverGrows()))
 	k.describe(in.NodeId, e, &out.Attr)
 	return fuse.OK
 }
@@ -175,7 +176,7 @@ func (k *kernel) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOu
 // Open and Flush are declined once, after which the kernel opens and closes
 // files by itself and keeps their pages.
 func (k *kernel) Open(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	if kernelOpensFiles {
+	if k.offers(capOpensFiles) {
 		return fuse.ENOSYS
 	}
 	out.OpenFlags = fuse.FOPEN_KEEP_CACHE
@@ -211,63 +212,6 @@ func (k *kernel) read(node uint64, buffer []byte, offset int64) ([]byte, fuse.St
 		return nil, k.fail(node, "", err)
 	}
 	return data, fuse.OK
-}
-
-func (k *kernel) OpenDir(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.opened++
-	out.Fh, k.cursors[k.opened] = k.opened, &cursor{}
-	if k.inodes[in.NodeId].neverGrows() {
-		out.OpenFlags = fuse.FOPEN_CACHE_DIR | fuse.FOPEN_KEEP_CACHE
-	}
-	return fuse.OK
-}
-
-func (k *kernel) ReleaseDir(in *fuse.ReleaseIn) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	delete(k.cursors, in.Fh)
-}
-
-func (k *kernel) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	return k.readDir(in, func(line fuse.DirEntry, _ *entry) bool { return out.AddDirEntry(line) })
-}
-
-func (k *kernel) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	return k.readDir(in, func(line fuse.DirEntry, e *entry) bool {
-		slot := out.AddDirLookupEntry(line)
-		if slot != nil && e != nil {
-			k.introduce(in.NodeId, line.Name, e, slot)
-		}
-		return slot != nil
-	})
-}
-
-// readDir hands add the lines from an offset on, until it has no more room.
-func (k *kernel) readDir(in *fuse.ReadIn, add func(fuse.DirEntry, *entry) bool) fuse.Status {
-	k.mu.Lock()
-	f, c := k.inodes[in.NodeId].folder, k.cursors[in.Fh]
-	k.mu.Unlock()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if in.Offset == 0 || c.children == nil {
-		children, err := f.list()
-		if err != nil {
-			return k.fail(in.NodeId, "", err)
-		}
-		c.children = append([]child{{name: ".", mode: modeFolder}, {name: "..", mode: modeFolder}}, children...)
-	}
-	for _, child := range c.children[min(in.Offset, uint64(len(c.children))):] {
-		line := fuse.DirEntry{Name: child.name, Mode: child.mode}
-		if e := child.entry; e != nil && e.twin != (identity{}) {
-			line.Ino = e.twin.number()
-		}
-		if !add(line, child.entry) {
-			break
-		}
-	}
-	return fuse.OK
 }
 
 func (k *kernel) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {

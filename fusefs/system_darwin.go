@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	kernelOpensFiles = false
+	// macFUSE asks before each opening.
+	capOpensFiles, capOpensFolders = 0, 0
 	// errDead is what a mount answers once its server has died.
 	errDead = unix.ENXIO
 )

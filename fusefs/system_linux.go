@@ -8,13 +8,15 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"git-agent/internal/fault"
 )
 
 const (
-	kernelOpensFiles = true
+	// With these the kernel can open and close without asking.
+	capOpensFiles, capOpensFolders = fuse.CAP_NO_OPEN_SUPPORT, fuse.CAP_NO_OPENDIR_SUPPORT
 	// errDead is what a mount answers once its server has died.
 	errDead = unix.ENOTCONN
 )

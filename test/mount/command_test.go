@@ -3,7 +3,6 @@ package mount
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -110,16 +109,19 @@ func TestRefusals(t *testing.T) {
 	equal(t, "a folder was made", mounted{Sandbox: s}.has("../mnt"), false)
 }
 
-func TestAnotherProjectsAgentFSIsPassedOver(t *testing.T) {
+func TestAnotherProjectsAgentFSIsNotRun(t *testing.T) {
 	s := sandbox(t)
-	ours, err := filepath.EvalSymlinks(s.Root + "/bin/agentfs")
-	s.Check(err)
 	s.In(s.Root).Sh(`cp --remove-destination "$(readlink bin/git-agent)" bin/; rm bin/agentfs
-		printf '#!/bin/sh\necho agentfs 1.0\n' > bin/agentfs; chmod +x bin/agentfs`)
-	s = s.Env("PATH=" + s.Root + "/bin")
-	fails(t, s.TryAgent("mount", "../mnt"), 128, "go install ./cmd/agentfs")
-	s.Symlink(ours, "../bin/git-agentfs")
+		printf '#!/bin/sh\nexit 1\n' > bin/agentfs; chmod +x bin/agentfs`)
 	equalNames(t, mount(t, s).names("."), "nodes", "sessions")
+}
+
+func TestMountFromAnotherFolder(t *testing.T) {
+	s := sandbox(t)
+	s.Checkpoint()
+	t.Cleanup(func() { s.TryAgent("mount", "-u", "--", "-m") })
+	s.In(s.Root).Agent("-C", "repo", "mount", "--", "-m")
+	equal(t, "f", s.Read("-m/current/latest/tree/f"), "base\n")
 }
 
 // inNamespace runs a script with mounts of its own, so that the machine's /dev stays as it is.

@@ -137,6 +137,11 @@ func TestSameSizeChange(t *testing.T) {
 	again := s.Checkpoint()
 	s.Sh(`mkdir ../both; cp -a "$1" "$2" ../both`, m.Path("nodes/"+newer), m.Path("nodes/"+again))
 	s.Same("the copy", s.In("../both/"+again+"/tree").Disk(), s.Disk())
+
+	// The manual's ways to copy shared parts together.
+	m.In("nodes").Sh(`rsync -aR $1/tree/same $2/tree/same "$ROOT/both/rsync"
+		mkdir "$ROOT/both/tar"; tar --hard-dereference -cf - $1/tree $2/tree | tar -C "$ROOT/both/tar" -xf -`, older, newer)
+	equal(t, "copies", s.Sh("cat ../both/{rsync,tar}/*/tree/same/y"), "y\ny\ny\ny")
 	equal(t, "hard links", s.Sh("find ../both -type f -links +1"), "")
 }
 

@@ -1,4 +1,4 @@
-package main
+package mounter
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ const (
 )
 
 // startServer returns when the child has a live mount, or with its exit status.
-func startServer() error {
+func startServer(args []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func startServer() error {
 	if err != nil {
 		return err
 	}
-	child := exec.Command(self, append([]string{"--foreground"}, os.Args[1:]...)...)
+	child := exec.Command(self, args...)
 	child.Env = append(os.Environ(), detachedVariable+"=1")
 	child.Stdout, child.Stderr, child.ExtraFiles = os.Stdout, os.Stderr, []*os.File{childEnd}
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -1,0 +1,87 @@
+// Package mounter is the command that agentfs and git agent mount both are.
+package mounter
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"git-agent/dag"
+	"git-agent/fusefs"
+	"git-agent/notes"
+)
+
+// Summary says what the command does.
+const Summary = "Show every step as a live, read-only folder."
+
+// Command is the command line.
+type Command struct {
+	Mountpoint string `arg:"" help:"An empty folder; it is made if it is absent."`
+	Foreground bool   `short:"f" xor:"mode" help:"Stay in front, and unmount on Ctrl-C."`
+	Unmount    bool   `short:"u" xor:"mode" help:"End the mount."`
+}
+
+// Help implements kong.HelpProvider.
+func (*Command) Help() string {
+	return `It returns once the mount is live. Then, in the mount point:
+
+  ls current/ current/turns/
+  diff -r nodes/@prompt/tree nodes/@/tree
+  grep -r --include=content.txt --exclude-dir=tree 'rate limit' sessions/`
+}
+
+// Execute mounts or unmounts. The subcommand is what leads this program here, so that it can start itself as the server.
+func (c *Command) Execute(asJSON bool, subcommand ...string) error {
+	switch {
+	case c.Unmount:
+		point, err := fusefs.Unmount(c.Mountpoint)
+		if err == nil {
+			result{Mountpoint: point}.print(asJSON)
+		}
+		return err
+	case c.Foreground:
+		return serve(c.Mountpoint, asJSON)
+	}
+	return startServer(append(subcommand, "--foreground", fmt.Sprint("--json=", asJSON), "--", c.Mountpoint))
+}
+
+func serve(point string, asJSON bool) error {
+	detached := wasDetached()
+	debug.SetGCPercent(50) // most of the heap is file content, which is quick to collect
+	// From here on a signal ends the mount and not just the process.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	repo, err := dag.Open(".", dag.Options{})
+	if err != nil {
+		return err
+	}
+	defer repo.Close()
+	mount, err := fusefs.New(repo, point, log.Default())
+	if err != nil {
+		return err
+	}
+	signal.Ignore(syscall.SIGPIPE) // whoever started us may have left
+	result{Mountpoint: mount.Point, Mounted: true, PID: os.Getpid()}.print(asJSON)
+	if detached {
+		letGo(repo.Git().SharedPath(logName))
+	}
+	return mount.Serve(ctx)
+}
+
+type result struct {
+	Mountpoint string `json:"mountpoint"`
+	Mounted    bool   `json:"mounted"`
+	PID        int    `json:"pid,omitempty"`
+}
+
+// print says nothing to people, as mount and umount do not.
+func (r result) print(asJSON bool) {
+	if asJSON {
+		line, _ := notes.Marshal(r) // strings always encode
+		fmt.Printf("%s", line)
+	}
+}
