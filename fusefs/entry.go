@@ -143,6 +143,7 @@ func among(children []child, name string) (*entry, error) {
 type view struct {
 	repo    *dag.Repo
 	git     *git.Repo
+	current dag.Selector
 	started time.Time
 
 	blobs    *blobs
@@ -153,9 +154,9 @@ type view struct {
 	listings *memo.Cache[listingKey, []child]
 }
 
-func newView(repo *dag.Repo) *view {
+func newView(repo *dag.Repo, current dag.Selector) *view {
 	return &view{
-		repo: repo, git: repo.Git(), started: time.Now(),
+		repo: repo, git: repo.Git(), current: current, started: time.Now(),
 		blobs: newBlobs(repo.Git()), contents: newContents(repo.Git().SharedPath("")),
 		outlines: memo.New[string, *dag.Outline](100_000), lines: memo.New[lineKey, *line](100_000),
 		listings: memo.New[listingKey, []child](50_000),

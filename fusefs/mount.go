@@ -35,15 +35,16 @@ type Mount struct {
 }
 
 // New mounts a repository's history on an empty folder, which is made if it is
-// absent, and returns once the mount is live. The reasons for I/O errors go to the log.
+// absent, and returns once the mount is live. The symlink current and names such as
+// nodes/@ follow the chosen session. The reasons for I/O errors go to the log.
 //
 // The calling process must not use the mount itself: starting a program or mapping a file there can deadlock.
-func New(repo *dag.Repo, point string, log *log.Logger) (*Mount, error) {
+func New(repo *dag.Repo, current dag.Selector, point string, log *log.Logger) (*Mount, error) {
 	point, err := prepare(repo, point)
 	if err != nil {
 		return nil, err
 	}
-	m := &Mount{Point: point, view: newView(repo), ended: make(chan struct{})}
+	m := &Mount{Point: point, view: newView(repo, current), ended: make(chan struct{})}
 	server, err := fuse.NewServer(newKernel(m.view.root(within(repo.Root(), point)), log), point, &fuse.MountOptions{
 		Name: name, FsName: name, Options: []string{"ro", "default_permissions"}, Logger: log,
 		DirectMount: true, DisableXAttrs: true, EnableSymlinkCaching: true, ExplicitDataCacheControl: true, MaxBackground: 64,

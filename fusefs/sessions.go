@@ -61,7 +61,7 @@ func (f rootFolder) lookup(name string) (*entry, error) {
 	if name != currentName {
 		return f.fixed.lookup(name)
 	}
-	s, err := f.repo.Session(dag.Selector{})
+	s, err := f.repo.Session(f.current)
 	if err != nil {
 		return nil, absentIfUnknown(err)
 	}
@@ -86,7 +86,7 @@ func (f nodesFolder) list() ([]child, error) {
 
 func (f nodesFolder) lookup(name string) (*entry, error) {
 	return lookupNamed(fixed{}, name, func(name string) (*entry, error) {
-		n, err := f.repo.Resolve(dag.Selector{}, name)
+		n, err := f.repo.Resolve(f.current, name)
 		if err != nil {
 			return nil, absentIfUnknown(err)
 		} else if name != n.ID.String() {

@@ -14,7 +14,7 @@ import (
 func main() {
 	var c struct {
 		mounter.Command
-		JSON    bool             `name:"json" help:"Print the result as one JSON object."`
+		mounter.Globals
 		Version kong.VersionFlag `help:"Say whose agentfs this is."`
 	}
 	version := "agentfs, the file system of git-agent, version " + cli.Version() // another project has a program of this name
@@ -23,7 +23,7 @@ func main() {
 	if err != nil {
 		err = fault.New(fault.Usage, "%w", err).Hint("see 'agentfs --help'")
 	} else {
-		err = c.Execute(c.JSON)
+		err = c.Execute(c.Globals)
 	}
 	os.Exit(cli.Report(err, c.JSON))
 }

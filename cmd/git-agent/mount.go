@@ -6,4 +6,6 @@ func init() { register(looking, "mount", mounter.Summary, &mountCmd{}) }
 
 type mountCmd struct{ mounter.Command }
 
-func (c *mountCmd) Run(a *app) error { return c.Execute(a.JSON, "mount") }
+func (c *mountCmd) Run(a *app) error {
+	return c.Execute(mounter.Globals{Session: a.Session, User: a.User, JSON: a.JSON}, "mount")
+}

@@ -34,22 +34,29 @@ func (*Command) Help() string {
   grep -r --include=content.txt --exclude-dir=tree 'rate limit' sessions/`
 }
 
+// Globals are the flags that git-agent has for all its commands, and agentfs for itself.
+type Globals struct {
+	Session string `env:"GIT_AGENT_SESSION" placeholder:"NAME" help:"The session that current and nodes/@ follow; by default the one last active."`
+	User    string `env:"GIT_AGENT_USER" placeholder:"NAME" help:"The session's user; by default your git email."`
+	JSON    bool   `name:"json" help:"Print the result as one JSON object."`
+}
+
 // Execute mounts or unmounts. The subcommand is what leads this program here, so that it can start itself as the server.
-func (c *Command) Execute(asJSON bool, subcommand ...string) error {
+func (c *Command) Execute(g Globals, subcommand ...string) error {
 	switch {
 	case c.Unmount:
 		point, err := fusefs.Unmount(c.Mountpoint)
 		if err == nil {
-			result{Mountpoint: point}.print(asJSON)
+			result{Mountpoint: point}.print(g.JSON)
 		}
 		return err
 	case c.Foreground:
-		return serve(c.Mountpoint, asJSON)
+		return serve(c.Mountpoint, g)
 	}
-	return startServer(append(subcommand, "--foreground", fmt.Sprint("--json=", asJSON), "--", c.Mountpoint))
+	return startServer(append(subcommand, "--foreground", "--session="+g.Session, "--user="+g.User, fmt.Sprint("--json=", g.JSON), "--", c.Mountpoint))
 }
 
-func serve(point string, asJSON bool) error {
+func serve(point string, g Globals) error {
 	detached := wasDetached()
 	debug.SetGCPercent(50) // most of the heap is file content, which is quick to collect
 	// From here on a signal ends the mount and not just the process.
@@ -60,12 +67,12 @@ func serve(point string, asJSON bool) error {
 		return err
 	}
 	defer repo.Close()
-	mount, err := fusefs.New(repo, point, log.Default())
+	mount, err := fusefs.New(repo, dag.Selector{User: g.User, Session: g.Session}, point, log.Default())
 	if err != nil {
 		return err
 	}
 	signal.Ignore(syscall.SIGPIPE) // whoever started us may have left
-	result{Mountpoint: mount.Point, Mounted: true, PID: os.Getpid()}.print(asJSON)
+	result{Mountpoint: mount.Point, Mounted: true, PID: os.Getpid()}.print(g.JSON)
 	if detached {
 		letGo(repo.Git().SharedPath(logName))
 	}

@@ -124,6 +124,20 @@ func TestMountFromAnotherFolder(t *testing.T) {
 	equal(t, "f", s.Read("-m/current/latest/tree/f"), "base\n")
 }
 
+func TestChosenSession(t *testing.T) {
+	s := sandbox(t)
+	chosen := s.Agent("--session=-mine", "checkpoint")
+	s.Agent("--session=other", "checkpoint")
+	m := mounted{Sandbox: s.In(s.Root + "/mnt")}
+	t.Cleanup(func() { s.TryAgent("mount", "-u", m.Dir) })
+	for _, command := range []string{"git agent mount --session=-mine", "GIT_AGENT_SESSION=-mine agentfs"} {
+		s.Sh(command + " ../mnt")
+		equal(t, "current", m.link("current"), "sessions/"+testkit.User+"/%2dmine/branches/main")
+		equal(t, "nodes/@", m.link("nodes/@"), chosen)
+		s.Agent("mount", "-u", m.Dir)
+	}
+}
+
 // inNamespace runs a script with mounts of its own, so that the machine's /dev stays as it is.
 func inNamespace(s *testkit.Sandbox, script string, args ...string) testkit.Result {
 	flags := "-m"
