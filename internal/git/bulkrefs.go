@@ -41,7 +41,7 @@ func (r *Repo) CreatePacked(updates []RefUpdate) bool {
 	}
 	// All that takes time comes before the lock, which a kill would leave behind.
 	temp := r.SharedPath("packed-refs.new")
-	defer os.Remove(temp)
+	defer func() { _ = os.Remove(temp) }()
 	if fsutil.WriteSynced(temp, []byte(content), 0o666) != nil || os.Chmod(temp, like.Mode()) != nil {
 		return false
 	}
