@@ -139,3 +139,14 @@ func TestExport(t *testing.T) {
 	s.Agent("import", "../all.jsonl")
 	holds(t, s.Agent("export", "--session", "all"), exported)
 }
+
+func TestImportOfALongSessionTwice(t *testing.T) {
+	s := sandbox(t)
+	var text strings.Builder
+	for i := range 600 {
+		fmt.Fprintf(&text, `{"type": "user", "sessionId": "s", "uuid": "%d", "message": {"content": "again"}}`+"\n", i)
+	}
+	s.Write("../t.jsonl", text.String())
+	holds(t, s.Agent("import", "../t.jsonl"), "Added 601 nodes")
+	holds(t, s.Agent("import", "../t.jsonl"), "Added 0 nodes")
+}
