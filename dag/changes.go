@@ -36,7 +36,8 @@ func changeOf(c git.Change) Change {
 	return Change{Path: c.Path, Status: Modified}
 }
 
-func changesOf(differences []git.Change) []Change {
+// ChangesOf returns the differences between trees as they are reported.
+func ChangesOf(differences []git.Change) []Change {
 	changes := make([]Change, len(differences))
 	for i, c := range differences {
 		changes[i] = changeOf(c)
@@ -118,7 +119,7 @@ func (r *Repo) Diff(span Span) ([]Change, error) {
 		differ, err = r.git.DifferBeyondLineEnds(span.From, span.To)
 		differences = slices.DeleteFunc(differences, func(c git.Change) bool { return sameMode(c) && !differ[c.Path] })
 	}
-	return changesOf(differences), err
+	return ChangesOf(differences), err
 }
 
 // LastTurn returns the node from which the turn that ends at n began: the last

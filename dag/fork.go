@@ -44,14 +44,14 @@ type ToolUse struct {
 
 // Fork compares the lines that lead to two nodes.
 func (r *Repo) Fork(from, to *Node) (*Fork, error) {
-	left, err1 := r.stepsUpTo(from, to)
-	right, err2 := r.stepsUpTo(to, from)
+	left, err1 := r.Trail(from, to)
+	right, err2 := r.Trail(to, from)
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
 	fork, shared := &Fork{}, from
-	if len(left.nodes) > 0 {
-		if shared, err1 = r.Parent(left.nodes[0]); shared != nil {
+	if len(left) > 0 {
+		if shared, err1 = r.Parent(left[0]); shared != nil {
 			shared, err1 = r.lastStep(shared)
 		}
 	}
@@ -60,8 +60,8 @@ func (r *Repo) Fork(from, to *Node) (*Fork, error) {
 	} else if shared != nil {
 		fork.At = &Parting{shared.ID, shared.Type, Title(cmp.Or(shared.Gist(), shared.Name, shared.Label), 200)}
 	}
-	fork.From, err1 = r.side(from, shared, left.nodes)
-	fork.To, err2 = r.side(to, shared, right.nodes)
+	fork.From, err1 = r.side(from, shared, left)
+	fork.To, err2 = r.side(to, shared, right)
 	return fork, cmp.Or(err1, err2)
 }
 
@@ -74,9 +74,9 @@ func (r *Repo) side(tip, shared *Node, nodes []*Node) (side Side, err error) {
 		}
 		switch {
 		case n.Type == UserInput && n.Agent == "":
-			side.Told = append(side.Told, *mention(n))
+			side.Told = append(side.Told, *n.Mention())
 		case n.Type == LLMResponse && n.Agent == "" && n.Text() != "":
-			side.Said = mention(n)
+			side.Said = n.Mention()
 		case n.BranchState != nil:
 			side.Intent = cmp.Or(n.BranchState.Intent, side.Intent)
 		case n.Type == ToolCall:
@@ -91,7 +91,7 @@ func (r *Repo) side(tip, shared *Node, nodes []*Node) (side Side, err error) {
 	if len(side.Told) == 0 && shared != nil {
 		var prompt *Node
 		if prompt, err = r.promptBefore(shared, 1); prompt != nil {
-			side.Told = append(side.Told, *mention(prompt))
+			side.Told = append(side.Told, *prompt.Mention())
 		}
 	}
 	if err != nil || first == nil {
@@ -102,4 +102,20 @@ func (r *Repo) side(tip, shared *Node, nodes []*Node) (side Side, err error) {
 		side.Changes, err = r.Diff(span)
 	}
 	return side, err
+}
+
+// Mention is a node as an answer names it.
+type Mention struct {
+	ID   ID     `json:"id"`
+	Tool string `json:"tool,omitempty"`
+	// Text is the prompt, or the tool's input.
+	Text string `json:"text"`
+}
+
+// Mention returns how an answer names n, which may be nil.
+func (n *Node) Mention() *Mention {
+	if n == nil {
+		return nil
+	}
+	return &Mention{n.ID, n.Tool(), n.Text()}
 }

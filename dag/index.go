@@ -171,7 +171,7 @@ func (s *Session) addRows(u *index.Update, until []ID) error {
 		row := index.Node{
 			ID: n.ID, Parent: n.Parent, Seq: n.Seq, Event: n.Event, Branch: n.Branch, Type: n.Type, IsStep: n.IsStep(), Failed: n.Failed(),
 			Time: n.Time, Tool: n.Tool(), Model: n.Model(), CallID: n.CallID, MessageID: n.MessageID(), Name: n.Name,
-			Tree: n.Tree, Agent: n.Agent, Messages: strings.Join(n.Messages, " "), Damaged: n.Damage != "", Named: n.namedPaths(), Running: len(n.Running),
+			Tree: n.Tree, Agent: n.Agent, Messages: strings.Join(n.Messages, " "), Damaged: n.Damage != "", Named: n.NamedPaths(), Running: len(n.Running),
 		}
 		if n.Files != nil {
 			row.Changed, row.Head = n.Files.Changed, n.Files.Head.Short()
@@ -190,8 +190,8 @@ func (s *Session) addRows(u *index.Update, until []ID) error {
 	return nil
 }
 
-// namedPaths returns the values of the fields in which tools commonly take a path.
-func (n *Node) namedPaths() (paths []Path) {
+// NamedPaths returns the values of the fields in which tools commonly take a path.
+func (n *Node) NamedPaths() (paths []Path) {
 	if !strings.HasPrefix(n.Type, "tool_") {
 		return nil
 	}

@@ -257,6 +257,6 @@ func (r *Repo) unrecorded(batch *git.Batch, now *present, at *Node) ([]Change, [
 	}
 	repos = append(repos, slices.DeleteFunc(known, func(k Repository) bool { return k.Note != RepoGone })...)
 	differences, err := git.Diff(batch, recorded, now.joined.Tree)
-	changes := changesOf(differences)
+	changes := ChangesOf(differences)
 	return changes, countChanges(repos, changes), err
 }

@@ -8,12 +8,6 @@ type Scratch = worktree.Scratch
 // NewScratch returns a Scratch in dir, which must not exist. Fill it with what [Repo.FilesOf] returns.
 func (r *Repo) NewScratch(dir string) *Scratch { return r.files.NewScratch(dir) }
 
-// Trail returns the nodes that lead to n, oldest first and n included.
-func (r *Repo) Trail(n *Node) ([]*Node, error) {
-	s, err := r.stepsUpTo(n, nil)
-	return s.nodes, err
-}
-
 // Stats returns the node's own part in a sum.
 func (n *Node) Stats() Stats {
 	count := func(it bool) int64 {

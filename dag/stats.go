@@ -39,7 +39,7 @@ func (r *Repo) Stats(sel Selector, ways ...string) ([]Group, error) {
 		}
 		sel = only.ID()
 	}
-	totals, err := r.totals(only)
+	totals, err := r.Totals(only)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,8 @@ func groupOf(t index.Total, by string) (group Group, counts bool) {
 	return group, true
 }
 
-func (r *Repo) totals(only *Session) (totals []index.Total, err error) {
+// Totals returns the sums that Stats is made of, for one session or, with nil, for all.
+func (r *Repo) Totals(only *Session) (totals []index.Total, err error) {
 	key := ""
 	if only != nil {
 		key = string(only.tips.Key)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"git-agent/dag"
+	"git-agent/internal/credit"
 	"git-agent/internal/score"
 	"git-agent/internal/term"
 )
@@ -49,7 +50,7 @@ func (c *bisectCmd) Run(a *app) error {
 	}
 	section("Prompt", found.Prompt)
 	section("Tool call", found.Call)
-	if found.Source != dag.FromAgent {
+	if found.Source != credit.FromAgent {
 		a.out.Line("\n%s %s", a.out.Paint(term.Bold, "The change:"), sources[found.Source])
 	}
 	result := scoreCell(found.Result)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"git-agent/dag"
+	"git-agent/internal/credit"
 	"git-agent/internal/term"
 )
 
@@ -30,23 +31,23 @@ func (c *blameCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	lines, err := repo.Blame(a.selector(), strings.Join(c.Args[:len(c.Args)-1], ""), path)
+	lines, err := credit.Blame(repo, a.selector(), strings.Join(c.Args[:len(c.Args)-1], ""), path)
 	if err != nil || a.JSON {
 		return cmp.Or(err, printEach(a, lines))
 	}
 	a.page()
 	const promptWidth = 32
-	margins, digits := map[*dag.Origin]string{}, len(strconv.Itoa(len(lines)))
+	margins, digits := map[*credit.Origin]string{}, len(strconv.Itoa(len(lines)))
 	for _, line := range lines {
 		margin, known := margins[line.Origin]
 		if !known {
 			who, why, style := line.Source, sources[line.Source], term.Dim
 			switch line.Source {
-			case dag.FromAgent:
+			case credit.FromAgent:
 				who, why, style = cmp.Or(line.Tool, line.Type), line.Prompt, term.Cyan
-			case dag.FromSession:
+			case credit.FromSession:
 				who, style = "session", term.Magenta
-			case dag.FromOutside, dag.FromUncertain, dag.FromUnrecorded:
+			case credit.FromOutside, credit.FromUncertain, credit.FromUnrecorded:
 				style = term.Magenta
 			}
 			margin = a.out.Paint(term.Yellow, fmt.Sprintf("%-8s", cmp.Or(line.ID, line.Commit).Short())) + " " +

@@ -2,6 +2,8 @@ package main
 
 import (
 	"git-agent/dag"
+	"git-agent/internal/credit"
+	"git-agent/internal/pick"
 	"git-agent/internal/recorder"
 	"git-agent/internal/term"
 )
@@ -43,7 +45,7 @@ func (c *pickFlags) run(a *app, node string, revert bool) error {
 	if err != nil {
 		return err
 	}
-	result, err := call(a, recorder.Pick, dag.Pick{Rewind: request, Revert: revert, All: c.All})
+	result, err := call(a, recorder.Pick, pick.Request{Rewind: request, Revert: revert, All: c.All})
 	if err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func (c *pickFlags) run(a *app, node string, revert bool) error {
 	return err
 }
 
-func (a *app) printPicked(dir dag.Path, p *dag.Picked, revert bool) {
+func (a *app) printPicked(dir dag.Path, p *pick.Picked, revert bool) {
 	a.colorize()
 	verb, most := "Picked", listedPaths
 	if revert {
@@ -90,23 +92,23 @@ func (a *app) printPicked(dir dag.Path, p *dag.Picked, revert bool) {
 
 // sources says where a change came from.
 var sources = map[string]string{
-	dag.FromAgent:      "the agent",
-	dag.FromOutside:    "edited between the agent's steps",
-	dag.FromSession:    "another session",
-	dag.FromUncertain:  "uncertain whose",
-	dag.FromRestore:    "picked, reverted or restored",
-	dag.FromBefore:     "before this session",
-	dag.FromUnrecorded: "not recorded yet",
+	credit.FromAgent:      "the agent",
+	credit.FromOutside:    "edited between the agent's steps",
+	credit.FromSession:    "another session",
+	credit.FromUncertain:  "uncertain whose",
+	credit.FromRestore:    "picked, reverted or restored",
+	credit.FromBefore:     "before this session",
+	credit.FromUnrecorded: "not recorded yet",
 }
 
 // creditedPaths lists each path once for each reason.
-func creditedPaths(credited []dag.Credited) (paths []dag.Skip) {
+func creditedPaths(credited []pick.Credited) (paths []dag.Skip) {
 	seen := map[dag.Skip]bool{}
 	for _, c := range credited {
 		skip := dag.Skip{Path: c.Path, Reason: sources[c.Source]}
-		if c.Source == dag.FromUncertain && c.Taken {
+		if c.Source == credit.FromUncertain && c.Taken {
 			skip.Reason = "taken for the agent's"
-		} else if c.Source == dag.FromUncertain {
+		} else if c.Source == credit.FromUncertain {
 			skip.Reason = "left out; --all takes it"
 		}
 		if !seen[skip] {

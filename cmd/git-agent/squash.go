@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"git-agent/dag"
+	"git-agent/internal/pick"
 )
 
 func init() {
@@ -26,7 +27,7 @@ func (c *squashCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	result, err := repo.Squash(dag.Squash{Selector: a.selector(), Node: c.Node, Message: c.Message, All: c.All})
+	result, err := pick.Squash(repo, pick.SquashRequest{Selector: a.selector(), Node: c.Node, Message: c.Message, All: c.All})
 	if err != nil {
 		return err
 	} else if a.JSON {

@@ -1,6 +1,6 @@
 package recorder
 
-import "git-agent/dag"
+import "git-agent/internal/pick"
 
 // Pick applies steps to the files, or takes them back.
-var Pick = Define("pick", (*dag.Repo).Pick)
+var Pick = Define("pick", pick.Apply)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"git-agent/dag"
+	"git-agent/internal/credit"
+	"git-agent/internal/pick"
 	"git-agent/internal/recorder"
 	"git-agent/internal/score"
 )
@@ -16,8 +18,8 @@ import (
 func init() {
 	Define("score", rank)
 	Define("bisect", bisect)
-	Define("pick", func(c *Call, p pickParams) (*dag.Picked, error) { return pick(c, p, false) })
-	Define("revert", func(c *Call, p pickParams) (*dag.Picked, error) { return pick(c, p, true) })
+	Define("pick", func(c *Call, p pickParams) (*pick.Picked, error) { return applySteps(c, p, false) })
+	Define("revert", func(c *Call, p pickParams) (*pick.Picked, error) { return applySteps(c, p, true) })
 	Define("squash", squash)
 	Define("blame", blame)
 	Define("search", search)
@@ -93,31 +95,31 @@ type pickParams struct {
 	CallID string     `json:"call_id"`
 }
 
-func pick(c *Call, p pickParams, revert bool) (*dag.Picked, error) {
+func applySteps(c *Call, p pickParams, revert bool) (*pick.Picked, error) {
 	_, err1 := c.repoFor(p.Node)
 	dir, err2 := c.client.Dir()
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
-	return recorder.Pick.Call(c.client, dag.Pick{
+	return recorder.Pick.Call(c.client, pick.Request{
 		Rewind: dag.Rewind{Selector: c.Selector, Node: p.Node, Paths: p.Paths, Dir: dir, DryRun: p.DryRun, Force: p.Force, CallID: p.CallID},
 		Revert: revert, All: p.All,
 	})
 }
 
-func squash(c *Call, p dag.Squash) (*dag.Squashed, error) {
+func squash(c *Call, p pick.SquashRequest) (*pick.Squashed, error) {
 	repo, err := c.repoFor(p.Node)
 	if err != nil {
 		return nil, err
 	}
 	p.Selector, p.Node = c.Selector, cmp.Or(p.Node, "@")
-	return repo.Squash(p)
+	return pick.Squash(repo, p)
 }
 
 func blame(c *Call, p struct {
 	NodeParams
 	Path string `json:"path"`
-}) ([]dag.Line, error) {
+}) ([]credit.Line, error) {
 	repo, err1 := c.repoFor(p.Node)
 	dir, err2 := c.client.Dir()
 	if err := cmp.Or(err1, err2); err != nil {
@@ -127,7 +129,7 @@ func blame(c *Call, p struct {
 	if err != nil {
 		return nil, err
 	}
-	return repo.Blame(c.Selector, p.Node, path)
+	return credit.Blame(repo, c.Selector, p.Node, path)
 }
 
 func search(c *Call, p dag.Search) ([]dag.Hit, error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"git-agent/dag"
+	"git-agent/internal/credit"
 	"git-agent/internal/fault"
 )
 
@@ -27,7 +28,7 @@ type Culprit struct {
 	dag.Selector
 	Branch string `json:"branch"`
 	Type   string `json:"type"`
-	dag.Cause
+	credit.Cause
 	Good dag.ID `json:"good"`
 	// Untestable is the steps between Good and this one on which the command exited with 125. Any may be the real culprit.
 	Untestable []dag.ID     `json:"untestable,omitempty"`
@@ -176,7 +177,7 @@ func (b *bisector) describe(good, bad int) (*Culprit, error) {
 		c.Untestable = append(c.Untestable, skipped.ID)
 	}
 	var errs [3]error
-	c.Cause, errs[0] = b.repo.Cause(e.node)
+	c.Cause, errs[0] = credit.CauseOf(b.repo, e.node)
 	c.Changes, errs[1] = b.repo.Diff(c.Span)
 	c.Patch, errs[2] = b.repo.PatchText(c.Span)
 	return c, cmp.Or(errs[:]...)

@@ -255,7 +255,7 @@ func (q *Ranking) entries(repo *dag.Repo) (entries []Entry, err error) {
 
 // entriesUpTo returns an entry for each step with files that leads to a node, oldest first.
 func entriesUpTo(repo *dag.Repo, last *dag.Node) (entries []Entry, err error) {
-	nodes, err := repo.Trail(last)
+	nodes, err := repo.Trail(last, nil)
 	var spent dag.Stats
 	for _, n := range nodes {
 		if !n.IsStep() {

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"git-agent/dag"
+	"git-agent/internal/credit"
 	"git-agent/internal/fault"
 	"git-agent/internal/score"
 	"git-agent/refs"
@@ -183,9 +184,9 @@ func (s *Server) step(q url.Values) (any, error) {
 	talk, more, err1 := s.talk(n, min(max(length, 20), 2000), q.Has("held"))
 	patch, err2 := s.repo.PatchText(span)
 	skipped, err3 := n.Skipped()
-	var cause dag.Cause
+	var cause credit.Cause
 	if patch != "" {
-		cause, err = s.repo.Cause(changer)
+		cause, err = credit.CauseOf(s.repo, changer)
 	}
 	return object{
 		"id": n.ID, "branch": n.Branch, "type": n.Type, "tool": n.Tool(), "model": n.Model(), "time": n.Time.Format(time.RFC3339), "spent": n.Stats(),

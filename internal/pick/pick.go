@@ -1,18 +1,22 @@
-package dag
+// Package pick takes the agent's changes in some steps, and merges them into the present
+// files, out of them, or into one commit.
+package pick
 
 import (
 	"maps"
 	"slices"
 	"sync"
 
+	"git-agent/dag"
+	"git-agent/internal/fault"
 	"git-agent/internal/git"
 	"git-agent/internal/worktree"
 )
 
-// Pick describes steps to apply to the present files, or to take back from them.
-type Pick struct {
+// Request describes steps to apply to the present files, or to take back from them.
+type Request struct {
 	// Of Rewind, Node is a step, a range A..B or a branch. For a revert it may be empty, for the last turn.
-	Rewind
+	dag.Rewind
 	Revert bool
 	// All takes every change in those steps, and not the agent's alone.
 	All bool
@@ -20,25 +24,25 @@ type Pick struct {
 
 // Picked is what a pick or a revert did, or would do. Its id is that of the last step.
 type Picked struct {
-	Rewound
+	dag.Rewound
 	Conflicts []Conflict `json:"conflicts"`
 	// Kept is the changes in those steps that were not the agent's, and were neither applied nor taken back.
 	Kept      []Credited `json:"kept"`
 	Uncertain []Credited `json:"uncertain"`
 }
 
-// Pick merges the agent's changes in some steps into the present files, or
+// Apply merges the agent's changes in some steps into the present files, or
 // takes them out. It saves the files first, as a rewind does, so undo takes it
 // back. A conflict is no error: it is marked in its file, and listed.
-func (r *Repo) Pick(request Pick) (*Picked, error) {
+func Apply(r *dag.Repo, request Request) (*Picked, error) {
 	if request.Node == "" && !request.Revert {
-		return nil, invalid("there is nothing to pick").Hint("name a step, a range A..B, or a branch")
+		return nil, fault.New(fault.Invalid, "there is nothing to pick").Hint("name a step, a range A..B, or a branch")
 	}
-	chosen, err := r.chooseSteps(request.Selector, request.Node, request.Revert)
+	chosen, err := chooseSteps(r, request.Selector, request.Node, request.Revert)
 	if err != nil {
 		return nil, err
 	}
-	w, err := r.workIn(chosen, request.All)
+	w, err := workIn(r, chosen, request.All)
 	if err != nil {
 		return nil, err
 	}
@@ -55,25 +59,25 @@ func (r *Repo) Pick(request Pick) (*Picked, error) {
 	}
 	result.Conflicts, request.Node = []Conflict{}, last.ID.String()
 	if len(w.edits) == 0 { // a record of nothing would be what undo takes back
-		result.Rewound = Rewound{Selector: last.SessionID(), Target: last.ID, DryRun: request.DryRun, Partial: true, Changes: []Change{}}
+		result.Rewound = dag.Rewound{Selector: last.SessionID(), Target: last.ID, DryRun: request.DryRun, Partial: true, Changes: []dag.Change{}}
 		return result, nil
 	}
-	rewound, err := r.Apply(request.Rewind, Edit{action, func(batch *git.Batch, present FileState) (merged FileState, err error) {
+	rewound, err := r.Apply(request.Rewind, dag.Edit{Action: action, Derive: func(batch *git.Batch, present dag.FileState) (merged dag.FileState, err error) {
 		for path, filter := range present.Filters() {
 			if item, _ := git.Find(batch, present.Tree, string(path)); item.Mode != 0 { // a tree that cannot be read fails the merge
 				w.filters[item.ID] = filter
 			}
 		}
-		renames := sync.OnceValues(func() (map[Path]Path, error) {
+		renames := sync.OnceValues(func() (map[dag.Path]dag.Path, error) {
 			then, err := r.TreeOf(last)
 			if err != nil {
 				return nil, err
 			}
-			return r.git.Renames(then, present.Tree)
+			return r.Git().Renames(then, present.Tree)
 		})
-		m := &merger{repo: r, batch: batch, work: w, label: action + " " + last.ID.Short(), joined: len(r.git.Borrowed()) > 0}
+		m := &merger{repo: r, batch: batch, work: w, label: action + " " + last.ID.Short(), joined: len(r.Git().Borrowed()) > 0}
 		merged = present
-		merged.Tree, result.Conflicts, err = m.onto(present.Tree, func(path Path) (Path, error) {
+		merged.Tree, result.Conflicts, err = m.onto(present.Tree, func(path dag.Path) (dag.Path, error) {
 			moved, err := renames()
 			return moved[path], err
 		})
@@ -90,17 +94,17 @@ func (r *Repo) Pick(request Pick) (*Picked, error) {
 		result.Changes[i].Owner = "" // nobody's work is overwritten
 	}
 	if len(request.Paths) > 0 {
-		result.Conflicts, err = r.conflictsWithin(result.Conflicts, request.Rewind)
+		result.Conflicts, err = conflictsWithin(r, result.Conflicts, request.Rewind)
 	}
 	return result, err
 }
 
 // conflictsWithin drops the conflicts at paths that the request's pathspecs leave out.
-func (r *Repo) conflictsWithin(conflicts []Conflict, request Rewind) ([]Conflict, error) {
+func conflictsWithin(r *dag.Repo, conflicts []Conflict, request dag.Rewind) ([]Conflict, error) {
 	if len(conflicts) == 0 {
 		return conflicts, nil
 	}
-	batch := r.git.NewBatch()
+	batch := r.Git().NewBatch()
 	defer batch.Close()
 	// Git matches pathspecs only against trees.
 	paths, empty := map[string]git.Item{}, git.Item{Mode: git.ModeFile, ID: batch.Add(git.KindBlob, nil, "", nil)}
@@ -114,12 +118,12 @@ func (r *Repo) conflictsWithin(conflicts []Conflict, request Rewind) ([]Conflict
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := r.git.Matching(r.git.Hash.EmptyTree(), tree, request.Dir, request.Paths)
+	chosen, err := r.Git().Matching(r.Git().Hash.EmptyTree(), tree, request.Dir, request.Paths)
 	return slices.DeleteFunc(conflicts, func(c Conflict) bool { return !chosen[c.Path] }), err
 }
 
 // filteredIn returns which files of the merged tree are stored through a filter.
-func (w *work) filteredIn(trees git.Trees, merged ID, present []worktree.Filtered) ([]worktree.Filtered, error) {
+func (w *work) filteredIn(trees git.Trees, merged dag.ID, present []worktree.Filtered) ([]worktree.Filtered, error) {
 	filtered := slices.DeleteFunc(slices.Clone(present), func(f worktree.Filtered) bool { return w.edits[f.Path] != nil })
 	for _, path := range slices.Sorted(maps.Keys(w.edits)) {
 		item, err := git.Find(trees, merged, string(path))

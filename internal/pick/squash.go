@@ -1,4 +1,4 @@
-package dag
+package pick
 
 import (
 	"bytes"
@@ -9,13 +9,14 @@ import (
 	"time"
 	"unicode"
 
+	"git-agent/dag"
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
 )
 
-// Squash describes an attempt to make one commit of.
-type Squash struct {
-	Selector
+// SquashRequest describes an attempt to make one commit of.
+type SquashRequest struct {
+	dag.Selector
 	// Node is a branch or a node, for all that led to it, or a range A..B.
 	Node    string `json:"node"`
 	Message string `json:"message,omitempty"`
@@ -25,37 +26,37 @@ type Squash struct {
 
 // Squashed is a commit of the agent's changes. Its id is that of the last step.
 type Squashed struct {
-	ID      ID       `json:"id"`
-	Commit  ID       `json:"commit"`
-	Parent  ID       `json:"parent,omitempty"`
-	Changes []Change `json:"changes"`
+	ID      dag.ID       `json:"id"`
+	Commit  dag.ID       `json:"commit"`
+	Parent  dag.ID       `json:"parent,omitempty"`
+	Changes []dag.Change `json:"changes"`
 	// Needs is the files in which the agent built on work that was not committed. The commit's parent holds that work.
-	Needs []Path `json:"needs"`
+	Needs []dag.Path `json:"needs"`
 	// Nested is the files that were left out because they belong to a repository inside this one.
-	Nested    []Path     `json:"nested,omitempty"`
+	Nested    []dag.Path `json:"nested,omitempty"`
 	Kept      []Credited `json:"kept"`
 	Uncertain []Credited `json:"uncertain"`
 }
 
 // Squash makes a commit that holds the agent's changes and no one else's, on top
 // of what HEAD was at the first step. No ref is moved, so git prunes it in time.
-func (r *Repo) Squash(request Squash) (*Squashed, error) {
-	chosen, err := r.stepsToSquash(request)
+func Squash(r *dag.Repo, request SquashRequest) (*Squashed, error) {
+	chosen, err := stepsToSquash(r, request)
 	if err != nil {
 		return nil, err
 	}
-	w, err1 := r.workIn(chosen, request.All)
-	parent, err2 := r.headDuring(chosen)
+	w, err1 := workIn(r, chosen, request.All)
+	parent, err2 := headDuring(r, chosen)
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
-	batch := r.git.NewBatch()
+	batch := r.Git().NewBatch()
 	defer batch.Close()
-	result := &Squashed{ID: chosen.last().ID, Parent: parent.Commit, Needs: []Path{}, Kept: w.kept, Uncertain: w.uncertain}
-	if result.Nested, err = r.dropNested(w, chosen); err != nil {
+	result := &Squashed{ID: chosen.last().ID, Parent: parent.Commit, Needs: []dag.Path{}, Kept: w.kept, Uncertain: w.uncertain}
+	if result.Nested, err = dropNested(r, w, chosen); err != nil {
 		return nil, err
 	}
-	root := cmp.Or(parent.Tree, r.git.Hash.EmptyTree())
+	root := cmp.Or(parent.Tree, r.Git().Hash.EmptyTree())
 	m := &merger{repo: r, batch: batch, work: w}
 	if err := m.clean(root); err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func (r *Repo) Squash(request Squash) (*Squashed, error) {
 			result.Needs = append(result.Needs, c.Path)
 		}
 		if root, tree, err = m.underpin(root, tree, result.Needs); err == nil {
-			result.Parent = r.addCommit(batch, root, result.Parent, "Uncommitted work that the agent built on\n")
+			result.Parent = addCommit(r, batch, root, result.Parent, "Uncommitted work that the agent built on\n")
 		}
 	}
 	if err != nil {
@@ -79,25 +80,25 @@ func (r *Repo) Squash(request Squash) (*Squashed, error) {
 		return nil, fault.New(fault.Refused, "the agent changed nothing in '%s' that was not committed already", request.Node).
 			Hint("--all takes the edits made between its steps too")
 	}
-	result.Changes = changesOf(changes)
-	result.Commit = r.addCommit(batch, tree, result.Parent, squashMessage(request.Message, chosen))
+	result.Changes = dag.ChangesOf(changes)
+	result.Commit = addCommit(r, batch, tree, result.Parent, squashMessage(request.Message, chosen))
 	return result, cmp.Or(batch.Flush(), batch.Sync())
 }
 
-func (r *Repo) stepsToSquash(request Squash) (steps, error) {
+func stepsToSquash(r *dag.Repo, request SquashRequest) (steps, error) {
 	n, err := r.Resolve(request.Selector, request.Node)
 	if err == nil {
-		return r.stepsUpTo(n, nil)
+		return stepsUpTo(r, n, nil)
 	} else if strings.Contains(request.Node, "..") {
-		return r.chooseSteps(request.Selector, request.Node, false)
+		return chooseSteps(r, request.Selector, request.Node, false)
 	}
 	return steps{}, err
 }
 
-func (r *Repo) dropNested(w *work, s steps) (dropped []Path, err error) {
-	nested := map[Path]bool{}
+func dropNested(r *dag.Repo, w *work, s steps) (dropped []dag.Path, err error) {
+	nested := map[dag.Path]bool{}
 	for _, n := range s.nodes {
-		repos, err := r.reposOf(n)
+		repos, err := r.Repositories(n)
 		if err != nil {
 			return nil, err
 		}
@@ -115,11 +116,11 @@ func (r *Repo) dropNested(w *work, s steps) (dropped []Path, err error) {
 }
 
 // headDuring returns the commit that was checked out when the steps began, or the nearest to it that this clone has.
-func (r *Repo) headDuring(s steps) (git.Head, error) {
-	var ids []ID
+func headDuring(r *dag.Repo, s steps) (git.Head, error) {
+	var ids []dag.ID
 	for _, n := range s.nodes {
 		if n.Files != nil && ids == nil {
-			if ids = []ID{n.Files.Head}; ids[0] == "" {
+			if ids = []dag.ID{n.Files.Head}; ids[0] == "" {
 				return git.Head{}, nil
 			}
 		}
@@ -127,7 +128,7 @@ func (r *Repo) headDuring(s steps) (git.Head, error) {
 	if base := s.nodes[0].Base; base != "" {
 		ids = append(ids, base)
 	}
-	commits, err := r.git.CommitsAmong(ids)
+	commits, err := r.Git().CommitsAmong(ids)
 	for i, commit := range commits {
 		if commit != nil {
 			return git.Head{Commit: ids[i], Tree: commit.Tree}, nil
@@ -136,11 +137,11 @@ func (r *Repo) headDuring(s steps) (git.Head, error) {
 	if err != nil {
 		return git.Head{}, err
 	}
-	return r.git.Head()
+	return r.Git().Head()
 }
 
 // clean turns the raw blobs of the work into what git add would make of them.
-func (m *merger) clean(root ID) error {
+func (m *merger) clean(root dag.ID) error {
 	cr := []byte("\r\n")
 	for path, edits := range m.work.edits {
 		committed, err := m.fileAt(root, path)
@@ -157,7 +158,7 @@ func (m *merger) clean(root ID) error {
 				}
 				var content []byte
 				if content, err = m.content(item.ID); err == nil && (m.work.raw[path] || !keepsEnds && bytes.Contains(content, cr)) {
-					if item.ID, err = m.repo.git.Clean(path, content); m.work.raw[path] && isLFSPointer(m.repo, item.ID) {
+					if item.ID, err = m.repo.Git().Clean(path, content); m.work.raw[path] && isLFSPointer(m.repo, item.ID) {
 						m.work.filters[item.ID] = git.LFS
 					}
 				}
@@ -170,14 +171,14 @@ func (m *merger) clean(root ID) error {
 	return nil
 }
 
-func isLFSPointer(r *Repo, id ID) bool {
-	content, _ := r.git.Read(git.KindBlob, id) // what cannot be read fails the merge
+func isLFSPointer(r *dag.Repo, id dag.ID) bool {
+	content, _ := r.Git().Read(git.KindBlob, id) // what cannot be read fails the merge
 	return bytes.HasPrefix(content, []byte("version https://git-lfs"))
 }
 
 // underpin gives both trees the agent's own versions of the paths that did not
 // merge, so that what differs between them is still the agent's change.
-func (m *merger) underpin(before, after ID, paths []Path) (_, _ ID, err error) {
+func (m *merger) underpin(before, after dag.ID, paths []dag.Path) (_, _ dag.ID, err error) {
 	older, newer := map[string]git.Item{}, map[string]git.Item{}
 	for _, path := range paths {
 		edits := m.work.edits[path]
@@ -199,10 +200,10 @@ func (m *merger) underpin(before, after ID, paths []Path) (_, _ ID, err error) {
 	return before, after, cmp.Or(err, err1, err2)
 }
 
-func (r *Repo) addCommit(batch *git.Batch, tree, parent ID, message string) ID {
-	commit := &git.Commit{Tree: tree, Author: r.git.Config().Identity(), Time: time.Now(), Message: message}
+func addCommit(r *dag.Repo, batch *git.Batch, tree, parent dag.ID, message string) dag.ID {
+	commit := &git.Commit{Tree: tree, Author: r.Git().Config().Identity(), Time: time.Now(), Message: message}
 	if parent != "" {
-		commit.Parents = []ID{parent}
+		commit.Parents = []dag.ID{parent}
 	}
 	return batch.AddCommit(commit, "squash")
 }
@@ -219,5 +220,5 @@ func squashMessage(given string, s steps) string {
 		}
 		return r
 	}, n.Session+"/"+n.Branch)
-	return "Apply the agent's changes from " + Title(name, 80) + "\n"
+	return "Apply the agent's changes from " + dag.Title(name, 80) + "\n"
 }

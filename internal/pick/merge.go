@@ -1,4 +1,4 @@
-package dag
+package pick
 
 import (
 	"bytes"
@@ -6,13 +6,14 @@ import (
 	"maps"
 	"slices"
 
+	"git-agent/dag"
 	"git-agent/internal/git"
 )
 
 // Conflict is a path at which a change did not apply cleanly.
 type Conflict struct {
-	Path   Path   `json:"path"`
-	Reason string `json:"reason"`
+	Path   dag.Path `json:"path"`
+	Reason string   `json:"reason"`
 }
 
 // The reasons for a conflict.
@@ -26,24 +27,24 @@ const (
 
 // merger applies work to a tree, path by path, as three-way merges.
 type merger struct {
-	repo  *Repo
+	repo  *dag.Repo
 	batch *git.Batch
 	work  *work
 	label string // of the work's side in conflict markers
 	// joined says that the tree may hold nested repositories' files, and so must stay out of the repository.
 	joined bool
-	made   map[ID][]byte // merged blobs, which are stored only if they are kept
+	made   map[dag.ID][]byte // merged blobs, which are stored only if they are kept
 }
 
 // onto returns root with the work applied. renamed says where a file that root lacks has gone, if anywhere.
-func (m *merger) onto(root ID, renamed func(Path) (Path, error)) (tree ID, conflicts []Conflict, err error) {
-	m.made, conflicts = map[ID][]byte{}, []Conflict{}
+func (m *merger) onto(root dag.ID, renamed func(dag.Path) (dag.Path, error)) (tree dag.ID, conflicts []Conflict, err error) {
+	m.made, conflicts = map[dag.ID][]byte{}, []Conflict{}
 	removals, writes := map[string]git.Item{}, map[string]git.Item{}
 	for _, path := range slices.Sorted(maps.Keys(m.work.edits)) {
 		edits := m.work.edits[path]
 		ours, err := m.fileAt(root, path)
 		if err == nil && ours.Mode == 0 && edits[0].Old.Mode != 0 && renamed != nil {
-			var moved Path
+			var moved dag.Path
 			if moved, err = renamed(path); moved != "" && m.work.edits[moved] == nil {
 				path = moved
 				ours, err = m.fileAt(root, path)
@@ -69,10 +70,10 @@ func (m *merger) onto(root ID, renamed func(Path) (Path, error)) (tree ID, confl
 		return "", nil, err
 	}
 	for _, path := range slices.Sorted(maps.Keys(writes)) {
-		if free, err := m.hasRoom(root, Path(path), writes); err != nil {
+		if free, err := m.hasRoom(root, dag.Path(path), writes); err != nil {
 			return "", nil, err
 		} else if !free {
-			conflicts = append(slices.DeleteFunc(conflicts, func(c Conflict) bool { return c.Path == Path(path) }), Conflict{Path(path), conflictFolder})
+			conflicts = append(slices.DeleteFunc(conflicts, func(c Conflict) bool { return c.Path == dag.Path(path) }), Conflict{dag.Path(path), conflictFolder})
 			delete(writes, path)
 		} else if content, isNew := m.made[writes[path].ID]; isNew {
 			m.batch.Add(git.KindBlob, content, path, nil)
@@ -82,14 +83,14 @@ func (m *merger) onto(root ID, renamed func(Path) (Path, error)) (tree ID, confl
 	return tree, conflicts, err
 }
 
-func (m *merger) edit(root ID, edits map[string]git.Item) (ID, error) {
+func (m *merger) edit(root dag.ID, edits map[string]git.Item) (dag.ID, error) {
 	if m.joined && len(edits) > 0 {
-		return m.repo.git.Join(m.batch, root, edits)
+		return m.repo.Git().Join(m.batch, root, edits)
 	}
 	return m.batch.Edit(root, edits)
 }
 
-func (m *merger) fileAt(root ID, path Path) (git.Item, error) {
+func (m *merger) fileAt(root dag.ID, path dag.Path) (git.Item, error) {
 	item, err := git.Find(m.batch, root, string(path))
 	if item.Mode == git.ModeDir {
 		item = git.Item{}
@@ -97,7 +98,7 @@ func (m *merger) fileAt(root ID, path Path) (git.Item, error) {
 	return item, err
 }
 
-func (m *merger) hasRoom(root ID, path Path, writes map[string]git.Item) (bool, error) {
+func (m *merger) hasRoom(root dag.ID, path dag.Path, writes map[string]git.Item) (bool, error) {
 	for at := path; at != ""; at = at.Parent() {
 		item, err := git.Find(m.batch, root, string(at))
 		_, isWritten := writes[string(at)]
@@ -178,19 +179,19 @@ func (m *merger) merge(ours, base, theirs git.Item) (merged git.Item, conflict s
 	case !mergeable:
 		return ours, conflictWhole, nil
 	}
-	text, clean, err := m.repo.git.MergeText(texts[0], texts[1], texts[2], "present", m.label)
-	merged.ID = m.repo.git.Hash.Sum(git.KindBlob, text)
+	text, clean, err := m.repo.Git().MergeText(texts[0], texts[1], texts[2], "present", m.label)
+	merged.ID = m.repo.Git().Hash.Sum(git.KindBlob, text)
 	if m.made[merged.ID] = text; !clean {
 		conflict = conflictText
 	}
 	return merged, conflict, err
 }
 
-func (m *merger) content(id ID) ([]byte, error) {
+func (m *merger) content(id dag.ID) ([]byte, error) {
 	if content, ok := m.made[id]; ok {
 		return content, nil
 	}
-	return m.repo.git.Read(git.KindBlob, id)
+	return m.repo.Git().Read(git.KindBlob, id)
 }
 
 // withLineEndsOf converts both sides of a change that was made where line ends differ from ours.

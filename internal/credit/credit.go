@@ -1,0 +1,157 @@
+// Package credit works out who made a change that a node shows, and who wrote each line
+// of a file. A change goes to the tool call that named the path or ran alone, to the
+// outside if no call was running, and is uncertain otherwise.
+package credit
+
+import (
+	"cmp"
+	"slices"
+
+	"git-agent/dag"
+	"git-agent/internal/git"
+	"git-agent/internal/index"
+	"git-agent/refs"
+)
+
+// The sources of a change.
+const (
+	FromAgent     = "agent"
+	FromOutside   = "outside" // a person or a program, between the agent's steps
+	FromSession   = "other_session"
+	FromUncertain = "uncertain"
+	FromRestore   = "restored" // by pick, revert, or a checkout of paths
+	FromBefore    = "before"   // it was there when the session began
+)
+
+// Credit is who made a change.
+type Credit struct {
+	Source string
+	// Calls is the session's tool calls that may have made it.
+	Calls []*dag.Node
+	// Contested says that someone other than these may have.
+	Contested bool
+}
+
+// Judge credits the changes in one session.
+type Judge struct {
+	repo    *dag.Repo
+	session *dag.Session
+	read    map[dag.ID]*dag.Node
+
+	totals     []index.Total          // of all sessions; nil until needed
+	rivals     map[string][]*dag.Node // the captures of other sessions by their key, oldest first
+	rivalCalls map[string]*dag.Node   // their tool calls, by event
+	alone      bool                   // no other session has been active in this worktree
+}
+
+// NewJudge returns a judge for the session that holds n.
+func NewJudge(r *dag.Repo, n *dag.Node) (*Judge, error) {
+	s, err1 := r.SessionOf(n)
+	keys, err2 := r.RecentSessions()
+	if err := cmp.Or(err1, err2); err != nil {
+		return nil, err
+	}
+	return &Judge{
+		repo: r, session: s, read: map[dag.ID]*dag.Node{}, rivals: map[string][]*dag.Node{}, rivalCalls: map[string]*dag.Node{},
+		alone: slices.Equal(keys, []refs.Key{s.Refs().Key}),
+	}, nil
+}
+
+// Node returns a node of the session, which it reads only once.
+func (j *Judge) Node(id dag.ID) (n *dag.Node, err error) {
+	if n = j.read[id]; n == nil {
+		if n, err = j.session.Node(id); err == nil {
+			j.read[id] = n
+		}
+	}
+	return n, err
+}
+
+// Remember spares the judge from reading nodes that the caller has.
+func (j *Judge) Remember(nodes []*dag.Node) {
+	for _, n := range nodes {
+		j.read[n.ID] = n
+	}
+}
+
+// Change is a changed path, and who changed it.
+type Change struct {
+	git.Change
+	Credit
+}
+
+// ChangesAt returns what a node changed. It is the one place where picking, reverting and squashing take a node's tree.
+func (j *Judge) ChangesAt(n *dag.Node) ([]Change, error) {
+	span, err := j.repo.StepSpan(n)
+	if err != nil || span.From == span.To {
+		return nil, err
+	}
+	differences, err1 := git.Diff(j.repo.Git(), span.From, span.To)
+	in, err2 := j.intervalOf(n)
+	err = cmp.Or(err1, err2)
+	changes := make([]Change, len(differences))
+	for i := 0; i < len(changes) && err == nil; i++ {
+		changes[i].Change = differences[i]
+		changes[i].Credit, err = j.credit(in, differences[i].Path)
+	}
+	return changes, err
+}
+
+func (j *Judge) credit(in *interval, path dag.Path) (Credit, error) {
+	n := in.end
+	isResult := n.Type == dag.ToolResult || n.Type == dag.ToolError
+	_, isRestored := slices.BinarySearch(in.restored, path)
+	switch {
+	case n.Files == nil:
+		return Credit{Source: FromUncertain, Contested: true}, nil // its note is damaged
+	case in.start.IsZero() && (!isResult || naming(n, path) == unnamed):
+		return Credit{Source: FromBefore}, nil
+	case in.pulled[path]: // whoever ran git pull, the work is another's
+		return Credit{Source: FromOutside}, nil
+	case isRestored && len(in.calls) == 0:
+		return Credit{Source: FromRestore}, nil
+	}
+	calls := in.calls
+	if len(calls) == 0 && isResult { // an agent that reports only results
+		calls = []*dag.Node{n}
+	}
+	calls, own := claimants(calls, path)
+	rival, isShared, err := j.rivalClaim(in, path)
+	switch {
+	case err != nil:
+		return Credit{}, err
+	case rival > own:
+		return Credit{Source: FromSession}, nil
+	case own == noClaim:
+		return j.creditWithoutCall(n)
+	// A call that a prompt cuts off may have ended long before, and a result alone tells nothing of when its call began.
+	case rival == own, isShared, own == unnamed && (n.Type == dag.UserInput && n.Agent == "" || calls[0] == n && len(n.NamedPaths()) > 0):
+		return Credit{FromUncertain, calls, true}, nil
+	case len(calls) > 1:
+		return Credit{FromUncertain, calls, false}, nil
+	}
+	return Credit{Source: FromAgent, Calls: calls}, nil
+}
+
+// creditWithoutCall knows that an agent which reports no tools has nothing but checkpoints and turns for its steps.
+func (j *Judge) creditWithoutCall(n *dag.Node) (Credit, error) {
+	if n.Type != dag.Checkpoint && n.Type != dag.TurnEnd {
+		return Credit{Source: FromOutside}, nil
+	}
+	totals, err := j.allTotals()
+	if slices.ContainsFunc(totals, func(t index.Total) bool {
+		return t.Key == string(j.session.Refs().Key) && t.ToolEvents > 0 && (n.Type == dag.TurnEnd || t.Branch == n.Branch)
+	}) {
+		return Credit{Source: FromOutside}, err
+	}
+	return Credit{Source: FromAgent}, err
+}
+
+func (j *Judge) allTotals() (_ []index.Total, err error) {
+	if j.totals == nil && j.alone {
+		j.totals, err = j.repo.Totals(j.session)
+	} else if j.totals == nil {
+		j.totals, err = j.repo.Totals(nil)
+	}
+	return j.totals, err
+}

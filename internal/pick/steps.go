@@ -1,0 +1,119 @@
+package pick
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/credit"
+	"git-agent/internal/fault"
+)
+
+// steps is a stretch of one line of nodes, oldest first.
+type steps struct {
+	nodes []*dag.Node
+	// call is set if only the changes of this tool call count.
+	call *dag.Node
+	// takes is the sources that count besides the agent.
+	takes []string
+}
+
+func (s steps) last() *dag.Node { return s.nodes[len(s.nodes)-1] }
+
+// stepsUpTo returns the nodes that last reaches and until does not. until may be nil.
+func stepsUpTo(r *dag.Repo, last, until *dag.Node) (steps, error) {
+	nodes, err := r.Trail(last, until)
+	return steps{nodes: nodes, takes: []string{credit.FromRestore}}, err
+}
+
+// chooseSteps reads a name as a step, a range or a branch. No name is the last turn.
+func chooseSteps(r *dag.Repo, sel dag.Selector, name string, toRevert bool) (s steps, err error) {
+	n, branch, err := r.ResolveBranch(sel, cmp.Or(name, "@"))
+	from, to, isRange := strings.Cut(name, "..")
+	switch {
+	case isRange && err != nil:
+		s, err = chooseRange(r, sel, from, to)
+	case err != nil:
+	case name == "":
+		s, err = chooseTurn(r, n)
+	case branch != "":
+		s, err = chooseAttempt(r, sel, n, branch, toRevert)
+	default:
+		s, err = chooseStep(r, n)
+	}
+	if err == nil && len(s.nodes) == 0 {
+		err = fault.New(fault.NotFound, "there are no steps in '%s'", cmp.Or(name, "the last turn")).Hint("A..B is the steps after A, up to and with B")
+	}
+	return s, err
+}
+
+func chooseRange(r *dag.Repo, sel dag.Selector, from, to string) (steps, error) {
+	until, err1 := r.Resolve(sel, cmp.Or(from, "@"))
+	last, err2 := r.Resolve(sel, cmp.Or(to, "@"))
+	if err := cmp.Or(err1, err2); err != nil {
+		return steps{}, err
+	} else if until.SessionID() != last.SessionID() {
+		return steps{}, fault.New(fault.Invalid, "the ends of a range must be in one session").Hint("name the branch instead, as <session>/<branch>")
+	}
+	return stepsUpTo(r, last, until)
+}
+
+// chooseTurn goes back to the last prompt. A prompt that nothing has followed yet starts no turn.
+func chooseTurn(r *dag.Repo, at *dag.Node) (s steps, err error) {
+	for err == nil && at.Parent != "" && (at.Type == dag.UserInput || at.Type == dag.SafetyNode || !at.IsStep()) {
+		at, err = r.Parent(at)
+	}
+	if err != nil {
+		return s, err
+	}
+	start, err := r.LastTurn(at)
+	switch {
+	case err != nil || start == nil:
+		return s, err
+	case start.Type != dag.UserInput: // the session has no prompts
+		s, err = chooseStep(r, at)
+	default:
+		s, err = stepsUpTo(r, at, start)
+	}
+	s.takes = nil
+	return s, err
+}
+
+// chooseAttempt takes what the branch has and the session's position lacks. If
+// that is nothing, or for a revert, it takes the steps that were recorded on the branch.
+func chooseAttempt(r *dag.Repo, sel dag.Selector, tip *dag.Node, branch string, toRevert bool) (steps, error) {
+	if here, err := r.Session(sel); err == nil && !toRevert {
+		if s, err := stepsUpTo(r, tip, here.At); err != nil || len(s.nodes) > 0 {
+			return s, err
+		}
+	}
+	s, err := stepsUpTo(r, tip, nil)
+	s.nodes = slices.DeleteFunc(s.nodes, func(n *dag.Node) bool { return n.Branch != branch })
+	return s, err
+}
+
+// chooseStep takes a tool call and its result for one step, whichever is named.
+// Any other node stands for all that it shows, whoever made the change.
+func chooseStep(r *dag.Repo, n *dag.Node) (steps, error) {
+	whole := steps{nodes: []*dag.Node{n}, takes: []string{credit.FromRestore, credit.FromOutside, credit.FromBefore}}
+	if n.Type != dag.ToolCall && n.Type != dag.ToolResult && n.Type != dag.ToolError {
+		return whole, nil
+	}
+	j, err := credit.NewJudge(r, n)
+	if err != nil {
+		return whole, err
+	}
+	call, end := n, n
+	if n.Type == dag.ToolCall {
+		end, err = j.EndOf(call)
+	} else if call, err = j.CallOf(n); call == nil {
+		return steps{nodes: whole.nodes}, err
+	}
+	if err != nil || end == call {
+		return steps{nodes: whole.nodes, call: call}, err
+	}
+	s, err := stepsUpTo(r, end, call)
+	s.call, s.takes = call, nil
+	return s, err
+}

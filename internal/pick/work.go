@@ -1,0 +1,126 @@
+package pick
+
+import (
+	"cmp"
+	"slices"
+
+	"git-agent/dag"
+	"git-agent/internal/credit"
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+)
+
+// Credited is a changed path, and where the change came from.
+type Credited struct {
+	Path   dag.Path `json:"path"`
+	Source string   `json:"source"`
+	// Step is the node that shows the change.
+	Step dag.ID `json:"id"`
+	// Taken says that the change counted as the agent's.
+	Taken bool `json:"taken"`
+}
+
+// work is the changes that count in some steps.
+type work struct {
+	// edits holds the changes to each path, in order. One ends where the next starts unless someone else came between.
+	edits map[dag.Path][]git.Change
+	// filters names the filter of each blob that is stored through one.
+	filters map[dag.ID]string
+	// raw is the paths that have a filter and were stored without it.
+	raw             map[dag.Path]bool
+	kept, uncertain []Credited
+}
+
+// workIn gathers the changes that count, or with all set, every one.
+func workIn(r *dag.Repo, s steps, all bool) (*work, error) {
+	w := &work{edits: map[dag.Path][]git.Change{}, filters: map[dag.ID]string{}, raw: map[dag.Path]bool{}, kept: []Credited{}, uncertain: []Credited{}}
+	j, err := credit.NewJudge(r, s.last())
+	if err != nil {
+		return nil, err
+	}
+	j.Remember(s.nodes)
+	for _, n := range s.nodes {
+		if n.Damage != "" {
+			return nil, fault.New(fault.Refused, "node %s cannot be read: %s", n.ID.Short(), n.Damage).Hint("fetch the session's notes again")
+		}
+		changes, err := j.ChangesAt(n)
+		if err == nil && len(changes) > 0 {
+			err = w.noteFilters(j, n, changes)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range changes {
+			taken := s.counts(c.Credit) || all && c.Source != credit.FromBefore
+			switch note := (Credited{c.Path, c.Source, n.ID, taken}); {
+			case c.Source == credit.FromUncertain:
+				w.uncertain = append(w.uncertain, note)
+			case !taken && c.Source != credit.FromBefore && c.Source != credit.FromAgent:
+				w.kept = append(w.kept, note)
+			}
+			if taken {
+				w.add(c.Change)
+			}
+		}
+	}
+	return w, nil
+}
+
+func (s steps) counts(c credit.Credit) bool {
+	switch {
+	case c.Contested:
+		return false
+	case s.call != nil:
+		return len(c.Calls) == 1 && c.Calls[0].ID == s.call.ID
+	}
+	return c.Source == credit.FromAgent || c.Source == credit.FromUncertain || slices.Contains(s.takes, c.Source)
+}
+
+func (w *work) add(change git.Change) {
+	edits := w.edits[change.Path]
+	if last := len(edits) - 1; last >= 0 && edits[last].New == change.Old {
+		change.Old, edits = edits[last].Old, edits[:last]
+	}
+	if change.Old != change.New {
+		edits = append(edits, change)
+	}
+	if w.edits[change.Path] = edits; len(edits) == 0 {
+		delete(w.edits, change.Path)
+	}
+}
+
+func (w *work) noteFilters(j *credit.Judge, n *dag.Node, changes []credit.Change) error {
+	before := n
+	if n.Parent != "" {
+		var err error
+		if before, err = j.Node(n.Parent); err != nil {
+			return err
+		}
+	}
+	older, err1 := before.Filtered()
+	newer, err2 := n.Filtered()
+	for _, f := range slices.Concat(older, newer) {
+		w.raw[f.Path] = w.raw[f.Path] || f.Raw
+	}
+	was, is := dag.FileState{Filtered: older}.Filters(), dag.FileState{Filtered: newer}.Filters()
+	for _, change := range changes {
+		if filter := was[change.Path]; filter != "" {
+			w.filters[change.Old.ID] = filter
+		}
+		if filter := is[change.Path]; filter != "" {
+			w.filters[change.New.ID] = filter
+		}
+	}
+	delete(w.filters, "")
+	return cmp.Or(err1, err2)
+}
+
+// reverse turns the work into that of taking it back.
+func (w *work) reverse() {
+	for _, edits := range w.edits {
+		slices.Reverse(edits)
+		for i, edit := range edits {
+			edits[i].Old, edits[i].New = edit.New, edit.Old
+		}
+	}
+}
