@@ -44,6 +44,12 @@ func (b *bench) within(name string, factor float64, ours, base timing) {
 		fmt.Sprintf("%.2f× the time", ratio), fmt.Sprintf("within %g×", factor), verdict(ratio <= factor)})
 }
 
+// beside reports a time next to the nearest plain git, with no target.
+func (b *bench) beside(name string, ours, base timing) {
+	ratio := fmt.Sprintf("%.2f× the time", float64(ours.median)/float64(base.median))
+	b.rows = append(b.rows, row{name: name, ours: millis(ours.median), peers: base.String(), ratio: ratio})
+}
+
 // under reports the target that a quantity stays below a limit. The aside may be empty.
 func (b *bench) under(name string, limit, value float64, unit, aside string) {
 	ours := fmt.Sprintf("%.1f %s", value, unit)
