@@ -37,9 +37,6 @@ func (l *Lock) Release() { l.file.Close() }
 
 // Commit moves refs, all or none, and durably. ready runs first, and may run more than once.
 func (l *Lock) Commit(updates []git.RefUpdate, ready func() error) error {
-	if ready == nil && l.repo.CreatePacked(updates) {
-		return nil
-	}
 	for tries := 1; ; tries++ {
 		err := l.repo.UpdateRefs(updates, ready)
 		if err == nil || tries == 4 {
