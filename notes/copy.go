@@ -130,6 +130,9 @@ func (d Document) IsNote() bool { return d.at.table == "" }
 // IsList reports whether the document is a [List].
 func (d Document) IsList() bool { return d.at.table == listTable }
 
+// List returns the reference by which a payload names the document, if that is a list.
+func (d Document) List() List { return List(d.at.String()) }
+
 // IsRun reports whether the document holds nothing but references.
 func (d Document) IsRun() bool { return d.at.table == runTable }
 
@@ -217,10 +220,10 @@ func (w *Writer) Put(d Document, text string) {
 // to its node, its session or other payloads, and so holds no text that may be masked.
 func IsStructure(top, field string) bool {
 	switch top {
-	case "format", "event", "user", "session", "branch", "type", "time", "worktree", "messages", "from", "base_held_by", "epoch_id", "held", "position":
+	case "format", "event", "user", "session", "branch", "type", "time", "worktree", "messages", "from", "base_held_by", "epoch_id", "held", "restored", "position":
 		return true
 	case "files", "rewind", "running", "":
-		return slices.Contains([]string{"at", "head", "skipped", "filtered", "repos", "event"}, field)
+		return slices.Contains([]string{"at", "head", "skipped", "filtered", "private", "repos", "event"}, field)
 	}
 	return false
 }

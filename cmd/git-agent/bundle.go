@@ -41,6 +41,9 @@ func exportBundle(a *app, c *exportCmd) error {
 			err = closeErr
 		}
 	}
+	if err == nil && results[0].Status != share.Stopped {
+		err = warnLeftBehind(repo, results[0].Selector, "a bundle holds none")
+	}
 	switch {
 	case err != nil:
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -131,9 +132,11 @@ func (c *gitHookCmd) pushAlongside(repo *dag.Repo, outgoing []share.Outgoing) er
 		switch r.Status {
 		case share.Stopped, share.Held:
 			printStops(r)
+			continue
 		case share.Sent:
 			warn("%s", describePush(r))
 		}
+		err = cmp.Or(err, warnLeftBehind(repo, r.Selector, "'git push' sends none"))
 	}
 	return err
 }

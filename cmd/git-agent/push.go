@@ -181,6 +181,20 @@ func printStops(r *share.Pushed) {
 	}
 }
 
+// warnLeftBehind names the nested repositories of which a reader of the session will lack files.
+func warnLeftBehind(repo *dag.Repo, id dag.Selector, why string) error {
+	paths, err := share.LeftBehind(repo, id)
+	if len(paths) == 0 {
+		return err
+	}
+	warn("warning: %s has unpublished files in nested repositories, and %s of them:", term.Line(id.String()), why)
+	for _, path := range paths {
+		warn("  %s", dag.QuotePath(path))
+	}
+	hint("send each to its own remote: git agent push --user %s --session %s", share.ShellWord(id.User), share.ShellWord(id.Session))
+	return nil
+}
+
 // warn writes a line of safe text to stderr.
 func warn(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 

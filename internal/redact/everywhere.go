@@ -43,6 +43,7 @@ func (r Request) within(repository git.Path) Request {
 		if rest, ok := strings.CutPrefix(string(path), string(repository)+"/"); ok {
 			part.Paths = append(part.Paths, git.Path(rest))
 		}
+		part.everyFile = part.everyFile || strings.HasPrefix(string(repository)+"/", string(path)+"/")
 	}
 	return part
 }
@@ -57,7 +58,7 @@ func stillThere(g *git.Repo, files []git.Path, request Request) (paths []git.Pat
 		if ignored, err := g.Ignored([]git.Path{file}); err != nil || ignored[0] {
 			continue
 		}
-		if content, _ := os.ReadFile(onDisk); len(request.Paths) > 0 || strings.Contains(string(content), request.Text) {
+		if content, _ := os.ReadFile(onDisk); request.erasesFiles() || strings.Contains(string(content), request.Text) {
 			paths = append(paths, file)
 		}
 	}

@@ -99,7 +99,8 @@ func (w *rewriter) replacement(c git.Change, base git.ID) (o override, err error
 	if c.New.Mode == 0 {
 		return override{c.Path, c.New}, nil
 	}
-	if erased, _ := git.Within(w.paths, c.Path); erased {
+	// A gitlink stays: it holds no file, and those of its repository are erased in that one's store.
+	if c.New.Mode != git.ModeGitlink && w.isErased(c.Path) {
 		// The committed version stays, or a rewind would delete a tracked file.
 		item, err := git.Find(w.git, base, string(c.Path))
 		if item.Mode == git.ModeDir {
@@ -131,6 +132,7 @@ func (w *rewriter) eraseInBlob(id git.ID, path git.Path) (git.ID, error) {
 // checkBase notes whether the user's own commit holds what is erased. That is not ours to rewrite.
 func (w *rewriter) checkBase(commit, tree git.ID) error {
 	held, known := w.committed[tree]
+	held = held || w.everyFile && tree != w.git.Hash.EmptyTree()
 	for path := range w.paths {
 		item, err := git.Find(w.git, tree, string(path))
 		if held = held || item.Mode != 0; err != nil {

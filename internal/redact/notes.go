@@ -31,14 +31,20 @@ func (w *rewriter) rewriteNotes(commit git.ID, nodes []dag.Commit) (both, final 
 		return "", "", err
 	}
 	wide, narrow := empty.NewWriter(w.batch, "", nil), empty.NewWriter(w.batch, "", nil)
+	held := heldLists(documents)
 	for _, d := range documents {
 		text := w.eraseInJSON(d)
 		if d.IsNote() {
 			if text, err = w.rewritePayload(d, text); err != nil {
 				return "", "", err
 			}
-		} else if text = w.dropListed(d, text); text != d.Text {
-			w.result.Entries++
+		} else {
+			if d.IsList() && !held[d.List()] {
+				text = w.dropListed(text)
+			}
+			if text != d.Text {
+				w.result.Entries++
+			}
 		}
 		wide.Put(d, text)
 		d.Node = w.ids[d.Node]
@@ -69,7 +75,7 @@ func (w *rewriter) eraseInJSON(d notes.Document) string {
 
 func (w *rewriter) isErased(path git.Path) bool {
 	erased, _ := git.Within(w.paths, path)
-	return erased
+	return erased || w.everyFile
 }
 
 func (w *rewriter) rewritePayload(d notes.Document, text string) (string, error) {
@@ -99,17 +105,32 @@ func (w *rewriter) rewritePayload(d notes.Document, text string) (string, error)
 	return string(data), err
 }
 
-// dropListed takes erased paths out of a list of filtered files.
-// A skipped path stays listed: none of it was captured, and a rewind must leave it alone.
-func (w *rewriter) dropListed(d notes.Document, text string) string {
-	if !d.IsList() || len(w.paths) == 0 {
+// heldLists returns the lists of held paths. Equal lists are stored once, so one may serve other fields too.
+func heldLists(documents []notes.Document) map[notes.List]bool {
+	held := map[notes.List]bool{}
+	for _, d := range documents {
+		if d.IsNote() {
+			held[notes.List(gjson.Get(d.Text, "held").Str)] = true
+		}
+	}
+	return held
+}
+
+// dropListed takes erased paths out of a list of filtered, private or restored files.
+// A skipped or held path stays listed: it was not captured there, and a rewind must leave it alone.
+func (w *rewriter) dropListed(text string) string {
+	if !w.erasesFiles() {
 		return text
 	}
 	var kept []string
 	items := gjson.Parse(text).Array()
 	for _, item := range items {
+		name := item
+		if item.Get("filter").Exists() {
+			name = item.Get("path")
+		}
 		var path git.Path
-		if !item.Get("filter").Exists() || path.UnmarshalText([]byte(item.Get("path").Str)) != nil || !w.isErased(path) {
+		if name.Type != gjson.String || path.UnmarshalText([]byte(name.Str)) != nil || !w.isErased(path) {
 			kept = append(kept, item.Raw)
 		}
 	}

@@ -29,8 +29,11 @@ type Request struct {
 	Paths  []git.Path
 	DryRun bool
 
+	everyFile bool            // set for a nested repository that lies within one of the paths
 	committed map[git.ID]bool // whether each of the user's trees holds it, for the sessions that share one
 }
+
+func (r Request) erasesFiles() bool { return r.everyFile || len(r.Paths) > 0 }
 
 // Result is what was erased from one session.
 type Result struct {
@@ -58,7 +61,7 @@ const shortestText = 4
 // Check refuses a request that makes no sense.
 func (r Request) Check() error {
 	switch {
-	case r.Text == "" && len(r.Paths) == 0:
+	case r.Text == "" && !r.erasesFiles():
 		return fault.New(fault.Usage, "there is nothing to erase").Hint("give a text, or --path <path>")
 	case r.Text != "" && (len(r.Text) < shortestText || strings.Contains(Mark, r.Text)):
 		return fault.New(fault.Invalid, "that text is too short or too plain to erase").Hint("give the whole secret, of %d bytes or more", shortestText)

@@ -156,7 +156,7 @@ func (p *pusher) holdBack(s *plan, histories []*history, isNew map[git.ID]bool) 
 			if !committed {
 				s.Status = Held
 				s.stop(Finding{Problem: "not in the pushed commits", Node: v.node, Path: h.path,
-					Hint: fmt.Sprintf("look with 'git agent push --dry-run', then approve it once: git agent push %s %s", p.remote, shellWord(git.Path(s.String())))})
+					Hint: fmt.Sprintf("look with 'git agent push --dry-run', then approve it once: git agent push %s %s", p.remote, ShellWord(s.String()))})
 				break
 			}
 		}

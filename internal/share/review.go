@@ -242,20 +242,21 @@ func (p *pusher) linkAbove(folder git.Path, known map[git.Path]git.Path) git.Pat
 func (h *history) findings(problem, way string) (findings []Finding) {
 	for _, v := range h.versions {
 		findings = append(findings, Finding{Problem: problem, Node: v.node, Path: h.path, blob: v.blob, Hint: eraseHint(h.path) + "\n" +
-			cmp.Or(way, "to send it all the same: git config --add agent.allowPath "+shellWord(h.path))})
+			cmp.Or(way, "to send it all the same: git config --add agent.allowPath "+ShellWord(h.path))})
 	}
 	return findings
 }
 
 func eraseHint(path git.Path) string {
-	return "erase the file: git agent redact --path " + shellWord(":/"+path)
+	return "erase the file: git agent redact --path " + ShellWord(":/"+path)
 }
 
-func shellWord(path git.Path) string {
-	if strings.Trim(strings.ToLower(string(path)), "abcdefghijklmnopqrstuvwxyz0123456789._/:@-") == "" {
-		return string(path)
+// ShellWord quotes a text for a command in a hint.
+func ShellWord[Text ~string](text Text) string {
+	if strings.Trim(strings.ToLower(string(text)), "abcdefghijklmnopqrstuvwxyz0123456789._/:@-") == "" {
+		return string(text)
 	}
-	return "'" + strings.ReplaceAll(string(path), "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(string(text), "'", `'\''`) + "'"
 }
 
 // findUnfiltered finds the files that the user's clean filter would not have let into a commit as they are.

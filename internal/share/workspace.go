@@ -3,9 +3,12 @@ package share
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"git-agent/dag"
 	"git-agent/internal/fault"
+	"git-agent/internal/git"
+	"git-agent/notes"
 	"git-agent/refs"
 )
 
@@ -52,6 +55,53 @@ func PushWorkspace(repo *dag.Repo, options PushOptions) ([]Part[*Pushed], error)
 		parts = append(parts, partOf(in.Path, results, err))
 	}
 	return parts, nil
+}
+
+// LeftBehind returns the nested repositories whose newest files of a session
+// have never been published. The hook and a bundle carry none of those.
+func LeftBehind(repo *dag.Repo, id dag.Selector) (paths []dag.Path, err error) {
+	keys := []refs.Key{refs.KeyOf(id.User, id.Session)}
+	outer, err := sessionsAt(repo, keys)
+	if err != nil {
+		return nil, err
+	}
+	nested, err := holders(repo, outer)
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range nested {
+		sessions, err := sessionsAt(in.Repo, keys)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range sessions {
+			if published, err := isPublished(in.Git(), s); err != nil {
+				return nil, err
+			} else if !published {
+				paths = append(paths, in.Path)
+			}
+		}
+	}
+	return paths, nil
+}
+
+// isPublished reports whether this clone has pushed the session's newest node, or has fetched it.
+func isPublished(g *git.Repo, s *dag.Session) (bool, error) {
+	copies, err := refs.OfSharing(g, s.Refs().Key)
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(copies, func(ref git.Ref) bool {
+		if ref.Name != s.Refs().Key.Shared() {
+			return ref.ID == s.Last().ID && strings.HasPrefix(ref.Name, refs.TrackingPrefix)
+		}
+		shared, err := notes.Open(g, ref.ID)
+		if err != nil {
+			return false
+		}
+		note, _ := shared.NoteOf(s.Last().ID) // one that cannot be read counts as missing
+		return note != ""
+	}), nil
 }
 
 // FetchWorkspace is Fetch for the repository, and then for each nested one.

@@ -184,3 +184,20 @@ func TestPushThatGitRefusesSendsNoSession(t *testing.T) {
 	m.Sh("git pull -q --rebase; git push -q")
 	m.has("the remote's refs", agentRefs(m.origin), "/work/main")
 }
+
+func TestNestedFilesThatStayBehindAreNamed(t *testing.T) {
+	m := onFile(t)
+	inner := m.nest("lib")
+	m.Agent("install", "git")
+	push := func(content string) string {
+		turn(m.sandbox, "work", "f", content)
+		m.Git("commit", "-qm", content, "f")
+		return m.Try("git", "push", "-q").Stderr
+	}
+	turn(m.sandbox, "work", "lib/x", "inner work\n")
+	m.has("the hook", push("one\n"), "Pushed", "nested repositories", "\n  lib\n", "--session work")
+	m.has("export", m.TryAgent("export", "-o", "../work.bundle").Stderr, "\n  lib\n")
+	m.lacks("the remotes", objects(m.origin)+objects(inner), "\ninner work\n\n")
+	m.Agent("push")
+	m.lacks("the hook, once they have gone", push("two\n"), "nested")
+}

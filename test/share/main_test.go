@@ -101,6 +101,13 @@ func (m *team) addRemote(name string) *sandbox {
 	return m.In(dir)
 }
 
+// nest makes a repository inside the worktree, and returns the bare one that is its origin.
+func (m *team) nest(path string) *sandbox {
+	m.Sh(`git init -q --bare ../inner.git; git init -q "$1"; cd "$1"; git commit -qm one --allow-empty
+		git remote add origin "$ROOT/inner.git"; git push -q origin main`, path)
+	return m.In(m.Root + "/inner.git")
+}
+
 // clone returns another clone of origin, of the same user unless one is given.
 func (m *team) clone(name string, email ...string) *sandbox {
 	m.In(m.Root).Git("clone", "-q", "--template=", m.originURL, name)

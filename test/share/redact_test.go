@@ -65,12 +65,10 @@ func TestRedactPath(t *testing.T) {
 
 func TestRedactInANestedRepository(t *testing.T) {
 	m := onFile(t)
-	m.Sh(`git init -q --bare ../inner.git; git init -q inner; cd inner; git commit -qm one --allow-empty
-		git remote add origin "$ROOT/inner.git"; git push -q origin main`)
+	remote := m.nest("inner")
 	step(m.sandbox, "inner/conf", "open sesame\n")
 	step(m.sandbox, "inner/conf", "clean\n")
 	m.Agent("push")
-	remote := m.In(m.Root + "/inner.git")
 	m.has("the inner remote", objects(remote), "open sesame")
 	m.Agent("redact", "--publish", "open sesame")
 	remote.Git("gc", "-q", "--prune=now")
@@ -149,4 +147,33 @@ func TestKilledRedactLosesNothing(t *testing.T) {
 		m.equal("the graph", shape(s), before)
 		m.equal("the file", s.Git("show", s.Show("@~1").ID+":conf"), "[redacted]")
 	}
+}
+
+func TestRedactPathLeavesNoNameInAList(t *testing.T) {
+	m := onFile(t)
+	m.Sh(`echo rows >customers.sql; echo mine >diary; chmod 600 customers.sql diary`)
+	first := m.Checkpoint()
+	m.Sh(`rm customers.sql diary; echo '*.sql' >>.gitignore`)
+	m.Checkpoint()
+	m.Agent("checkout", first, "--", "customers.sql")
+	step(m.sandbox, "f", "more\n")
+	m.has("the notes", objects(m.sandbox), `"private":"list/`, `"restored":"list/`)
+	m.has("push", m.refused(m.sandbox, "push"), "customers.sql: captured before it was ignored")
+	m.Agent("redact", "--path", "customers.sql")
+	m.Agent("push")
+	m.lacks("the remote", objects(m.origin), "customers")
+	m.has("the remote", objects(m.origin), `["diary"]`)
+	m.Agent("fsck")
+}
+
+func TestRedactAFolderThatHoldsARepository(t *testing.T) {
+	m := onFile(t)
+	inner := m.nest("vendor/lib")
+	step(m.sandbox, "vendor/lib/conf", "open sesame\n")
+	step(m.sandbox, "f", "more\n")
+	m.has("redact", m.Agent("redact", "--path", "vendor"), "conf")
+	m.Agent("push")
+	m.lacks("the remotes", objects(m.origin)+objects(inner), "open sesame")
+	m.Agent("fsck")
+	m.Agent("checkout", "@~1")
 }

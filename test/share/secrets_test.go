@@ -154,3 +154,17 @@ func TestOneMoreStepScansOnlyThatStep(t *testing.T) {
 	m.has("push", out, `"nodes":1,`)
 	m.lacks("push", out, "masked")
 }
+
+func TestReferencesToListsAreNeverMasked(t *testing.T) {
+	m := onFile(t)
+	m.Sh(`echo rows >dump.sql; chmod 600 dump.sql`)
+	first := m.Checkpoint()
+	m.Sh(`rm dump.sql; echo '*.sql' >>.gitignore`)
+	m.Checkpoint()
+	m.Agent("checkout", first, "--", "dump.sql")
+	m.Git("config", "agent.allowPath", "dump.sql")
+	m.Git("config", "agent.secretPattern", `list/\S+`)
+	m.Agent("push")
+	m.has("the remote", objects(m.origin), `"private":"list/`, `"restored":"list/`)
+	m.lacks("the remote", objects(m.origin), "masked")
+}
