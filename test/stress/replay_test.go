@@ -20,7 +20,7 @@ func TestReplay(t *testing.T) {
 		t.Run(v.String(), func(t *testing.T) {
 			t.Parallel()
 			s := testkit.New(t, v)
-			s.Git("-c", "safe.directory=*", "clone", "-q", "--bare", "--no-local", source, "../project")
+			s.Git("-c", "safe.directory=*", "clone", "-q", "--bare", "--shared", source, "../project")
 			history := s.In("../project")
 			ids := strings.Fields(history.Git("rev-list", "--first-parent", "--reverse", fmt.Sprint("--max-count=", *commits), "HEAD"))
 			// The files are untracked here, so those that the project tracks against our rules need saying.
