@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -23,15 +22,16 @@ type Masker struct {
 // JSON returns a document with its secrets masked, in keys too.
 func (m Masker) JSON(doc string) string {
 	var out strings.Builder
-	var top, field, named string // the last key at the top, the last of all, and the last value of a "name"
-	depth, copied := 0, 0
-	spared := func() bool { return m.Spare != nil && m.Spare(top, field) }
+	var top string // the last key at the top
+	var at position
+	copied := 0
+	spared := func() bool { return m.Spare != nil && m.Spare(top, at.field) }
 	for i := 0; i < len(doc); i++ {
 		switch doc[i] {
 		case '{', '[':
-			depth++
+			at.enter(doc[i] == '{')
 		case '}', ']':
-			depth, field, named = depth-1, "", ""
+			at.leave()
 		case '"':
 			end := stringEnd(doc, i)
 			text := doc[i+1 : max(i+1, end-1)]
@@ -40,25 +40,16 @@ func (m Masker) JSON(doc string) string {
 			}
 			masked := text
 			if strings.HasPrefix(doc[end+runLength(doc[end:], oneOf(" \t\r\n")):], ":") {
-				if field = text; depth == 1 {
+				if at.field = text; len(at.holders) == 1 {
 					top = text
 				}
 				// A payload's own field names are not recorded text.
-				if !spared() && (depth > 1 || m.Spare == nil) {
+				if !spared() && (len(at.holders) > 1 || m.Spare == nil) {
 					masked = Replace(text, m.Find(text), m.With)
 				}
 			} else if !spared() {
-				// {"name": "API_KEY", "value": "…"} is an assignment too.
-				name := field
-				switch {
-				case field == "name" || field == "key" || field == "$":
-					named = text
-				case field == "value" && named != "":
-					name = named
-				case field == "secret" && named == "secret":
-					name = declared
-				}
-				masked = m.text(name, text)
+				masked = m.text(at.name(), text, at.field == "base64")
+				at.pass(text)
 			}
 			if masked != text {
 				out.WriteString(doc[copied:i])
@@ -73,10 +64,6 @@ func (m Masker) JSON(doc string) string {
 	}
 	return out.String() + doc[copied:]
 }
-
-// declared stands for the name of a value that says it is a secret: {"$": "secret", "secret": "…"},
-// as the LangGraph checkpointer writes a SecretStr.
-const declared = "\x00secret"
 
 // stringEnd returns the index after the string that opens at i.
 func stringEnd(doc string, i int) int {
@@ -100,42 +87,30 @@ func quote(text string) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-func (m Masker) text(field, text string) string {
-	data, isEncoded := decodeBase64(text)
+func (m Masker) text(field, text string, isState bool) string {
+	data, isEncoded := decodeBase64(text, isState)
 	// Serialized state must still decode, so it is never masked as text.
-	if !isEncoded || field != "base64" {
+	if !isEncoded || !isState {
 		if matches := m.findIn(field, text); len(matches) > 0 || !isEncoded {
 			return Replace(text, matches, m.With)
 		}
 	}
-	if isMessagePack(data) {
-		walkMessagePack(data, "", 0, m.blank)
+	if !isState {
+		field = ""
+	}
+	if field != declared && isMessagePack(data) {
+		walkMessagePack(data, field, 0, m.blank)
 	} else {
-		m.blank("", data)
+		m.blank(field, data)
 	}
 	return base64.StdEncoding.EncodeToString(data)
 }
 
 // decodeBase64 decodes text that encoding the result gives back.
-func decodeBase64(text string) ([]byte, bool) {
-	if len(text) < 12 || len(text)%4 != 0 || runLength(text, isBase64) < len(text) {
+func decodeBase64(text string, isKnown bool) ([]byte, bool) {
+	if len(text) < 12 && !isKnown || len(text)%4 != 0 || runLength(text, isBase64) < len(text) {
 		return nil, false
 	}
 	data, err := base64.StdEncoding.Strict().DecodeString(text)
 	return data, err == nil
-}
-
-// blank overwrites the secrets in data.
-func (m Masker) blank(field string, data []byte) {
-	text := string(data)
-	if !utf8.ValidString(text) {
-		field = ""
-	}
-	for _, match := range m.findIn(field, text) {
-		// In binary data, such as an image, a loose rule would match by chance.
-		if secret := text[match.Start:match.End]; utf8.ValidString(secret) && (len(secret) >= 8 || utf8.ValidString(text)) {
-			m.With(secret, match.Rule)
-			copy(data[match.Start:], strings.Repeat("*", len(secret)))
-		}
-	}
 }

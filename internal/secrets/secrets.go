@@ -74,6 +74,10 @@ func (d *Detector) AddPattern(expression string) error {
 // Allow says that a text, given as it is or by its Fingerprint, is no secret.
 func (d *Detector) Allow(text string) { d.allowed[text] = true }
 
+func (d *Detector) isAllowed(text string) bool {
+	return d.allowed[text] || d.allowed[Fingerprint(text)]
+}
+
 // Fingerprint names a secret in a message without giving it away.
 func Fingerprint(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
@@ -112,9 +116,7 @@ func (d *Detector) findIn(field, text string) []Match {
 		}
 	}
 	if len(d.allowed) > 0 {
-		matches = slices.DeleteFunc(matches, func(m Match) bool {
-			return d.allowed[text[m.Start:m.End]] || d.allowed[Fingerprint(text[m.Start:m.End])]
-		})
+		matches = slices.DeleteFunc(matches, func(m Match) bool { return d.isAllowed(text[m.Start:m.End]) })
 	}
 	return joined(matches)
 }

@@ -1,0 +1,43 @@
+package secrets
+
+// declared stands for the name of a value that says it is a secret: {"$": "secret", "secret": …},
+// as the LangGraph checkpointer writes a SecretStr and a SecretBytes.
+const declared = "\x00secret"
+
+// position is a place in a JSON document, as far as it gives the value there a name.
+type position struct {
+	field   string   // the last key
+	named   string   // the last value of a field such as "name", in this object
+	holders []string // the names of the objects and arrays around
+}
+
+func (p *position) enter(isObject bool) {
+	p.holders = append(p.holders, p.name())
+	if isObject {
+		p.named = ""
+	}
+}
+
+func (p *position) leave() { *p = position{holders: p.holders[:max(0, len(p.holders)-1)]} }
+
+// pass takes note of a string value.
+func (p *position) pass(text string) {
+	if p.field == "name" || p.field == "key" || p.field == "channel" || p.field == "$" {
+		p.named = text
+	}
+}
+
+// name sees through what wraps a value: {"name": "API_KEY", "value": …},
+// "API_KEY": {"value": …} and "API_KEY": {"$": "bytes", "base64": …} are assignments too.
+func (p *position) name() string {
+	isBytes := (p.named == "bytes" || p.named == "bytearray") && (p.field == "text" || p.field == "base64")
+	switch {
+	case p.field == "secret" && p.named == "secret":
+		return declared
+	case p.field == "value" && p.named != "":
+		return p.named
+	case (p.field == "value" || isBytes) && len(p.holders) > 0:
+		return p.holders[len(p.holders)-1]
+	}
+	return p.field
+}
