@@ -88,3 +88,37 @@ func TestFetchedLineCannotSpoilMySession(t *testing.T) {
 	m.has("fetch", m.refused(m.sandbox, "fetch"), "not a well-formed node")
 	m.equal("the next step's parent", m.Show(m.Checkpoint()).Parent, node)
 }
+
+// spoil publishes a real turn that writes a file in a folder, with that folder renamed as plain git lets anyone do.
+func (m *team) spoil(eve *sandbox, session, folder string) {
+	eve.Git("clean", "-fdq")
+	nodes := turn(eve, session, "harmless/planted", "planted\n")
+	eve.Agent("push", "--session", session)
+	o, key, last := m.origin, "eve@example.com/"+session, nodes[2]
+	rename := func(text string) string { return strings.ReplaceAll(text, "harmless", folder) + "\n" }
+	node := o.Stdin(o.Git("log", "-1", "--format=%B", last)).Git("commit-tree", "-p", nodes[1], m.tree(rename(o.Git("ls-tree", last))))
+	notes := "--ref=agents-shared/" + key
+	o.Git("notes", notes, "add", "-C", m.blob(rename(o.Git("notes", notes, "show", last))), node)
+	o.Git("update-ref", "refs/agents/"+key+"/main", node)
+}
+
+func TestEveryWriterRefusesAnUnsafeTree(t *testing.T) {
+	m := onFile(t)
+	eve := m.clone("eve", "eve@example.com")
+	folders := map[string]string{"git": ".git", "up": ".."}
+	for session, folder := range folders {
+		m.spoil(eve, session, folder)
+	}
+	m.Agent("fetch")
+	m.Checkpoint()
+	for session := range folders {
+		node := "eve@example.com/" + session + "/main"
+		for _, args := range [][]string{
+			{"checkout", node}, {"checkout", node, "--", "."}, {"checkout", "--to", "../copy", node}, {"pick", node},
+			{"score", "--user", "eve@example.com", "--session", session, "--", "true"},
+		} {
+			m.has(fmt.Sprint(args), m.refused(m.sandbox, args...), "unsafe path")
+		}
+	}
+	m.equal("the files written", m.Try("find", m.Root, "-name", "planted", "-not", "-path", "*/harmless/*").Stdout, "")
+}
