@@ -4,6 +4,8 @@
 package rpc
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -75,11 +77,26 @@ var methods = map[string]method{}
 func Define[Params, Result any](name string, run func(*Call, Params) (Result, error)) {
 	methods[name] = method{run: func(c *Call, encoded json.RawMessage) (any, error) {
 		var params Params
-		if err := json.Unmarshal(encoded, &params); err != nil {
+		if err := decodeStrictly(encoded, &params); err != nil {
 			return nil, badParams(err)
 		}
 		return run(c, params)
 	}}
+}
+
+// decodeStrictly refuses a name that is neither common nor in params: a misspelt dry_run must not rewind.
+func decodeStrictly(encoded json.RawMessage, params any) error {
+	var named map[string]json.RawMessage
+	if err := cmp.Or(json.Unmarshal(encoded, params), json.Unmarshal(encoded, &named)); err != nil {
+		return err
+	}
+	for _, name := range []string{"user", "session", "dir"} {
+		delete(named, name)
+	}
+	own, _ := json.Marshal(named) // it was JSON
+	decoder := json.NewDecoder(bytes.NewReader(own))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(params)
 }
 
 func defineInOrder[Params, Result any](name string, run func(*Call, Params) (Result, error)) {
