@@ -1,15 +1,23 @@
 package git
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"git-agent/internal/fault"
+	"git-agent/internal/fsutil"
 )
 
 // InitInside makes a folder of the worktree, in which nothing is tracked, a worktree of its own.
 func (r *Repo) InitInside(dir string) error {
 	if r.IsStore() {
 		return InitStore(dir)
+	}
+	if r.Root == "" || strings.ContainsAny(dir, "\r\n") {
+		return fault.New(fault.Refused, "%q cannot be a worktree inside the repository %s", dir, r.GitDir).
+			Hint("give the session a folder outside the git directory, with no line break in its name")
 	}
 	env := withoutVariables(os.Environ(), repositoryVariables...)
 	if tracked, err := Output(command(dir, env, "ls-files"), nil); err != nil {
@@ -18,7 +26,11 @@ func (r *Repo) InitInside(dir string) error {
 		return fault.New(fault.Refused, "%s holds files of the repository %s, so it cannot be recorded apart from it", dir, r.Root).
 			Hint("give the session a new folder, a clone or a 'git worktree'")
 	}
-	// A store would not be found there. Without a commit, 'git add' in the outer repository would fail.
+	if err := r.exclude(dir); err != nil {
+		return err
+	}
+	// A store will not do: 'git clean -x' would delete it, and a clone could bring one with it.
+	// The commit keeps the outer 'git add' from failing, should a .gitignore take the folder in again.
 	for _, args := range [][]string{
 		{"init", "--quiet", "--template="},
 		{
@@ -31,4 +43,24 @@ func (r *Repo) InitInside(dir string) error {
 		}
 	}
 	return nil
+}
+
+// exclude makes this clone ignore a folder. Otherwise 'git add' would commit it
+// as a submodule that nobody can fetch, and a rewind here would reach into it.
+func (r *Repo) exclude(dir string) error {
+	path, err := filepath.Rel(r.Root, dir)
+	if err != nil {
+		return err
+	}
+	if _, err := r.Run("check-ignore", "--quiet", "./"+path); err == nil {
+		return nil
+	}
+	rules, err := fsutil.Create(filepath.Join(r.CommonDir, "info", "exclude"), os.O_WRONLY|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
+	// The last line may lack its end.
+	_, err = rules.WriteString("\n/" + literal + "/\n")
+	return errors.Join(err, rules.Close())
 }

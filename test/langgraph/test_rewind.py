@@ -164,7 +164,24 @@ def test_a_folder_for_each_session(repo: Path, base: str) -> None:
     assert not Path(base, "alice/a").exists() and Path(base, "bob/a").read_text() == "bob"
     assert steps("bob", cwd=repo / base / "bob")[4]["changes"] == [{"path": "a", "status": "added"}]
     assert report("sessions") == []
-    git("add", "--all")
+
+
+def test_session_folders_and_the_repository_around_leave_each_other_alone(repo: Path) -> None:
+    git("agent", "checkpoint")
+    users, head = ["alice", "[ab]* ", "#c\\"], git("rev-parse", "HEAD")
+    with AgentGit(files=lambda user, session: f"work/{user}") as ag:
+        for user in users:
+            ag.checkpoint(user, "s")
+            Path("work", user, "a").write_text(user)
+        git("add", "--all")
+        assert (git("status", "--porcelain"), git("rev-parse", "HEAD")) == ("", head)
+        git("clean", "-fdx")
+        git("agent", "checkout", "@")
+        for user in users:
+            assert ag.checkpoint(user, "s").files_changed == ["a"]
+    Path("work/b ").mkdir()
+    Path("work/b /mine").touch()
+    assert git("status", "--porcelain") == "?? work/\n"
 
 
 def test_a_pushed_thread_is_masked_and_still_resumes(
