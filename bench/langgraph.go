@@ -68,7 +68,7 @@ func benchModelEvent(b *bench) {
 	for i := range texts {
 		texts[i] = text.next(1000)
 	}
-	var seconds struct{ Event, Long, Growth, Comparison float64 }
+	var seconds struct{ Event, Long, Growth, Comparison, Paused float64 }
 	r.driver("ours").call(&seconds, "model_events", texts)
 	checkCount("model calls", r.agent("log", "--type=llm_call"), graphTurns)
 	checkCount("messages", r.agent("context", "--json"), len(texts))
@@ -77,7 +77,7 @@ func benchModelEvent(b *bench) {
 		fmt.Sprintf("%.0f µs with %d messages", seconds.Long*1e6, len(texts)))
 	b.rows = append(b.rows, row{
 		name: "LangGraph: what each earlier message adds to that", ours: fmt.Sprintf("%.2f µs", seconds.Growth*1e6),
-		peers:  fmt.Sprintf("comparing two messages: %.2f µs", seconds.Comparison*1e6),
+		peers:  fmt.Sprintf("comparing two messages: %.2f µs (%.2f µs after a write)", seconds.Comparison*1e6, seconds.Paused*1e6),
 		target: "no more", result: verdict(seconds.Growth <= seconds.Comparison),
 	})
 }

@@ -81,15 +81,17 @@ class Driver:
         callback.on_chain_end({}, run_id=root)
         short, long = statistics.median(starts[1:21]), statistics.median(starts[-20:])
         copies = [message.model_copy() for message in messages]
-        # As for the events, a write comes before each round and leaves the caches as cold.
-        rounds = timeit.repeat(
+        warm = timeit.repeat(lambda: messages == copies, number=1, repeat=20)
+        # As for the events, a write comes before each round.
+        paused = timeit.repeat(
             lambda: messages == copies, setup=lambda: self.ag.emit("pause", Event()), number=1, repeat=20
         )
         return {
             "event": max(short, statistics.median(ends)),
             "long": long,
             "growth": (long - short) / (len(messages) - 40),
-            "comparison": statistics.median(rounds) / len(messages),
+            "comparison": min(warm) / len(messages),
+            "paused": statistics.median(paused) / len(messages),
         }
 
 
