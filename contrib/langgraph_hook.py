@@ -129,16 +129,18 @@ def _dumps(value: Any) -> str:
 class _Entry:
     """A message or a large value, which a session stores once however many events hold it."""
 
-    __slots__ = ("_empty", "_nested", "_text", "tree", "view")
+    __slots__ = ("_empty", "_given", "_nested", "_text", "tree", "view")
 
     def __init__(self, tree: Any, view: Any = None) -> None:
         self.tree, self.view, self._text = tree, view, ""
         self._empty: list[tuple[str, type]] | None = None
         self._nested: list[str] = []
+        self._given: set[str] | None = None
         if view and view[0] in _MESSAGE_TAGS and not view[2]:
             mutable = {name: item for name, item in view[1].items() if type(item) not in _SCALARS}
             self._nested = [name for name in mutable if name in tree]
             self._empty = [(name, type(item)) for name, item in mutable.items() if name not in tree]
+            self._given = set(view[1])  # it names every field already, so the copies can share it
 
     def value(self) -> Any:
         """Returns a new copy. Each turn asks for every message, so the usual ones take a short cut."""
@@ -149,7 +151,7 @@ class _Entry:
             state[name] = make()
         for name in self._nested:
             state[name] = _decode(self.tree[name])
-        return _assemble(self.view[0], state, {}, None)
+        return _assemble(self.view[0], state, {}, None, self._given)
 
     @property
     def text(self) -> str:
@@ -160,9 +162,10 @@ class _Entry:
 _view = operator.attrgetter("__class__", "__dict__", "__pydantic_extra__")
 
 
-def _same(a: Any, b: Any) -> bool:
+def _unchanged(messages: Iterable[Any], views: Iterable[Any]) -> bool:
+    """Keeps no view that it makes, since thousands of them would set the garbage collector going."""
     try:
-        return bool(a == b)
+        return all(map(operator.eq, map(_view, messages), views))
     except (ValueError, RuntimeError):  # an array has no single answer
         return False
 
@@ -179,11 +182,10 @@ class _Messages:
 
     def entries(self, messages: Sequence[Any], slot: str) -> list[_Entry]:
         """Raises AttributeError if one is no message. `slot` tells conversations apart."""
-        views = list(map(_view, messages))
         old_views, old = self._last.get(slot, ([], []))
-        if not _same(views[: len(old)], old_views):
+        if len(messages) < len(old) or not _unchanged(messages, old_views):
             old_views, old = [], []
-        if len(self._known) > 4 * len(views) + 4096:
+        if len(self._known) > 4 * len(messages) + 4096:
             self._known = {}
         added = [self.entry(message) for message in messages[len(old) :]]
         entries = old + added
@@ -193,7 +195,7 @@ class _Messages:
     def entry(self, message: lc.BaseMessage) -> _Entry:
         key = message.id or (message.content if isinstance(message.content, str) else None)
         entry = self._known.get(key)
-        if entry is None or not _same(entry.view, _view(message)):
+        if entry is None or not _unchanged([message], [entry.view]):
             tree = _encode(message)
             entry = self._known[key] = _Entry(tree, _view(_decode(tree)))
         return entry
@@ -222,7 +224,7 @@ def _encode(value: Any, sharing: _Sharing | None = None) -> Any:
     if kind is dict:
         if "$" not in value and all(type(key) is str for key in value):
             return {key: _encode(item, sharing) for key, item in value.items()}
-        pairs = [[_encode(key), _encode(item, sharing)] for key, item in value.items()]
+        pairs = [{"key": _encode(key), "value": _encode(item, sharing)} for key, item in value.items()]
         return {"$": "dict", "items": pairs}
     if kind is list or kind is tuple:  # LangGraph's own savers give tuples back as lists too
         if sharing and len(value) > 1 and isinstance(value[0], lc.BaseMessage):
@@ -355,7 +357,7 @@ def _decode_library_value(tag: str, parts: Json) -> Any:
         data = parts["text"].encode() if "text" in parts else base64.b64decode(parts["base64"])
         return _BYTES[tag](data)
     if tag == "dict":
-        return {_hashable(key): item for key, item in parts["items"]}
+        return {_hashable(pair["key"]): pair["value"] for pair in parts["items"]}
     if tag == "deque":
         return deque(parts["items"], parts["maxlen"])
     if tag == "secret":
@@ -434,10 +436,12 @@ _set_state, _set_given, _set_extra, _set_private = (
 )
 
 
-def _assemble(cls: type[BaseModel], state: Json, extra: Json | None, private: Json | None) -> BaseModel:
+def _assemble(
+    cls: type[BaseModel], state: Json, extra: Json | None, private: Json | None, given: set[str] | None = None
+) -> BaseModel:
     model = object.__new__(cls)
     _set_state(model, state)
-    _set_given(model, set(state))
+    _set_given(model, given or set(state))
     _set_extra(model, extra)
     _set_private(model, private)
     return model
@@ -512,12 +516,14 @@ class _Post:
 
 def _changes(old: list[_Entry], new: list[_Entry]) -> tuple[list[str], list[list[int]]]:
     """Returns the entries that `old` lacks, and the runs of `old` that go between them."""
-    if old and new[: len(old)] == old:
-        return [entry.text for entry in new[len(old) :]], [[0, 0, len(old)]]
-    places = {entry.text: i for i, entry in enumerate(old)}
+    differences = itertools.compress(itertools.count(), map(operator.is_not, old, new))
+    kept = next(differences, min(len(old), len(new)))
+    runs, rest = [[0, 0, kept]] if kept else [], new[kept:]
+    if sum(len(entry.text) for entry in rest) < 8192:  # sooner sent than looked for
+        return [entry.text for entry in rest], runs
+    places = {entry.text: i for i, entry in enumerate(old[kept:], kept)}
     texts: list[str] = []
-    runs: list[list[int]] = []
-    for entry in new:
+    for entry in rest:
         place = places.get(entry.text)
         if place is None:
             texts.append(entry.text)
@@ -1937,7 +1943,8 @@ class AgentGitSaver(lg.BaseCheckpointSaver[str]):
     """
 
     _LONGEST_INLINE = 200
-    _SECRET_WORDS = ("key", "token", "secret", "password", "auth", "credential")
+    _SECRET_WORDS: tuple[str, ...] = ("key", "token", "secret", "password", "auth", "credential")
+    _SECRET_WORDS += ("passwd", "passphrase", "authorization", "credentials")
 
     def __init__(self, ag: AgentGit) -> None:
         super().__init__()
@@ -1970,6 +1977,8 @@ class AgentGitSaver(lg.BaseCheckpointSaver[str]):
         """Returns a value's encoding, with its messages and its bulk as entries to be shared."""
         sharing = _Sharing(session.messages, channel, [])
         tree = _encode(value, sharing)
+        if channel.lower().endswith(self._SECRET_WORDS):
+            return tree, sharing.entries  # masking knows it by the name beside it
         if not sharing.entries and type(tree) is list and len(tree) > 1:
             tree = sharing.many(list(map(_Entry, tree)))
         elif not sharing.entries and len((entry := _Entry(tree)).text) > self._LONGEST_INLINE:

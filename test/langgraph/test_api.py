@@ -17,6 +17,7 @@ from langgraph_hook import (
     Aborted,
     ActionType,
     AgentGit,
+    AgentGitError,
     BranchStatus,
     BranchTools,
     Event,
@@ -164,17 +165,28 @@ def test_any_function_as_a_tool(ag: AgentGit) -> None:
     assert Path("f").read_text() == "new"
 
 
-def test_pip_installs_it(repo: Path) -> None:
-    source, site = repo.parent / "source", repo.parent / "site"
+def test_a_misspelt_option_changes_nothing(ag: AgentGit) -> None:
+    agent().invoke(say("write a 1"), ag.config("alice", "s"))
+    with pytest.raises(AgentGitError, match="dryrun"):
+        ag.revert(user_id="alice", session_id="s", dryrun=True)
+    with pytest.raises(AgentGitError, match="dryrun"):
+        ag.call("rewind", "alice", "s", node="@prompt", dryrun=True)
+    assert Path("a").read_text() == "1"
+
+
+def test_the_example_runs_on_the_wheel(repo: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    source, venv = repo.parent / "source", repo.parent / "venv"
+    monkeypatch.delenv("PYTHONPATH")
     shutil.copytree(ROOT / "contrib", source / "contrib")
     shutil.copy(ROOT / "pyproject.toml", source)
-    offline = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--root-user-action=ignore"]
-    subprocess.run([sys.executable, "-m", "pip", "install", *offline, "--target", site, source], check=True)
-    assert (site / "langgraph_hook.py").read_text() == (ROOT / "contrib/langgraph_hook.py").read_text()
+    subprocess.run(
+        [sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv], check=True
+    )
+    pip: list[Any] = [venv / "bin/python", "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-index", "--no-deps", "--no-build-isolation", source], check=True)
+    subprocess.run([*pip, "install", "--no-index", *repo.glob("*.whl")], check=True)
 
-
-def test_the_example(repo: Path) -> None:
-    command = [sys.executable, str(ROOT / "examples/three_fixes.py"), str(repo.parent / "demo")]
+    command = [venv / "bin/python", shutil.copy(ROOT / "examples/three_fixes.py", repo), repo.parent / "demo"]
     printed = subprocess.run(command, check=True, capture_output=True, text=True, timeout=PATIENCE).stdout
     assert [line.split()[1] for line in printed.splitlines() if line.endswith("tests pass")] == [
         "1/4",

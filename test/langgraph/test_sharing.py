@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import base64
+import pickle
+import re
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import empty_checkpoint
-from pydantic import SecretStr
+from pydantic import SecretBytes, SecretStr
 
 from kit import agent, git, say, texts
 from langgraph_hook import AgentGit
@@ -49,3 +53,35 @@ def test_a_teammate_goes_on_from_masked_state(ag: AgentGit, repo: Path) -> None:
         assert vault is not None
         assert vault["channel_values"]["raw"] == b"\xff " + b"*" * len(TOKEN)
         assert isinstance(vault["channel_values"]["pin"], SecretStr)
+
+
+def test_no_encoding_hides_a_secret(ag: AgentGit, repo: Path) -> None:
+    remote = repo.parent / "remote.git"
+    git("clone", "-q", "--bare", ".", str(remote))
+    # No two secrets are the same, since one that is found is masked everywhere.
+    values: dict[str, Any] = {
+        "declared": SecretBytes(b"open sesame"),
+        "binary": SecretBytes(b"\xffsesame"),
+        "password": "sesame#1A",
+        "api_key": b"sesame" + b"7vB2nK9" * 40,
+        "nested": {"password": b"sesame#2B"},
+        "numbered": {1: 2, "password": "sesame#3C"},
+        "pickled": pickle.dumps(f"{TOKEN[:-7]}sesame4".ljust(ord("A"))),
+        "utf16": f"{TOKEN[:-7]}sesame5".encode("utf-16"),
+        "utf32": f"{TOKEN[:-7]}sesame6".encode("utf-32"),
+        "pattern": re.compile(f"{TOKEN[:-7]}sesame7"),
+    }
+    saver, checkpoint = ag.get_checkpointer(), empty_checkpoint()
+    checkpoint["channel_values"], checkpoint["channel_versions"] = values, dict.fromkeys(values, 1)
+    saved = saver.put(VAULT, checkpoint, {}, checkpoint["channel_versions"])
+    saver.put_writes(saved, [("password", "sesame#8D")], "task")
+
+    git("agent", "push", "--all", "--user", "alice", str(remote))
+    dump = ["git", "cat-file", "--batch-all-objects", "--batch"]
+    published = subprocess.run(dump, cwd=remote, capture_output=True, check=True).stdout
+    encoded = re.findall(rb'"base64":"([^"]*)"', published)
+    assert len(encoded) == 5
+    for data in (published, *map(base64.b64decode, encoded)):
+        assert b"sesame" not in data.replace(b"\0", b"")
+    at_home = saver.get(VAULT)
+    assert at_home is not None and at_home["channel_values"] == values
