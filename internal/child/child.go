@@ -13,6 +13,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"git-agent/internal/family"
 )
 
 // Outcome is how a command ended.
@@ -71,7 +73,8 @@ func Run(ctx context.Context, argv []string, env ...string) (Outcome, error) {
 				_ = cmd.Process.Signal(s)
 			}
 		case <-ctx.Done():
-			terminate(cmd.Process.Pid)
+			// It is in our process group, so that the terminal and whoever supervises us treat it as before.
+			family.Terminate(cmd.Process.Pid, grace)
 			<-ended
 			stopped, running = context.Cause(ctx), false
 		case <-ended:

@@ -9,9 +9,10 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
+
+	"git-agent/internal/family"
 )
 
 // markName is the variable by which a command's processes are known, wherever they go. It holds the scratch folder.
@@ -46,7 +47,11 @@ func execute(ctx context.Context, cmd *exec.Cmd, mark string, out io.Writer) (ex
 	case <-ctx.Done():
 		stopped = true
 	}
-	endAll(cmd.Process.Pid, mark, reader)
+	pipe := ""
+	if info, err := reader.Stat(); err == nil {
+		pipe = fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino)
+	}
+	family.Kill(cmd.Process.Pid, func(pid int) bool { return carries(pid, mark, pipe) })
 	<-exited
 	_ = reader.SetReadDeadline(time.Now().Add(2 * time.Second)) // in case one that we may not signal holds the pipe
 	<-read
@@ -56,79 +61,14 @@ func execute(ctx context.Context, cmd *exec.Cmd, mark string, out io.Writer) (ex
 	return cmd.ProcessState.ExitCode(), stopped, nil
 }
 
-// endAll kills a command's process group and, where there is a /proc, the
-// processes that left it. They are stopped first, so that none forks or is orphaned meanwhile.
-func endAll(leader int, mark string, output *os.File) {
-	_ = syscall.Kill(-leader, syscall.SIGSTOP)
-	pipe := ""
-	if info, err := output.Stat(); err == nil {
-		pipe = fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino)
-	}
-	ours := map[int]bool{}
-	for grown := true; grown; {
-		grown = false
-		for _, p := range processesSince(os.Getpid()) {
-			if !ours[p.id] && (p.session == leader || ours[p.parent] || ours[p.session] || p.carries(mark, pipe)) {
-				ours[p.id], grown = true, true
-				_ = syscall.Kill(p.id, syscall.SIGSTOP)
-			}
-		}
-	}
-	_ = syscall.Kill(-leader, syscall.SIGKILL)
-	for id := range ours {
-		_ = syscall.Kill(id, syscall.SIGKILL)
-	}
-	// A process may finish a write after the signal, and its folder is about to be used again.
-	for id := range ours {
-		for wait := 0; wait < 1000; wait++ {
-			if _, alive := readProcess(id); !alive {
-				break
-			}
-			time.Sleep(time.Millisecond)
-		}
-	}
-}
-
-type process struct{ id, parent, session, started int }
-
-func readProcess(id int) (p process, alive bool) {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", id))
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]) // after the name, which may hold anything
-	if len(fields) < 20 || fields[0][0] == 'Z' || fields[0][0] == 'X' {
-		return p, false
-	}
-	number := func(i int) int {
-		n, _ := strconv.Atoi(string(fields[i]))
-		return n
-	}
-	return process{id, number(1), number(3), number(19)}, true
-}
-
-// processesSince lists the living processes that are no older than the given one.
-func processesSince(oldest int) (processes []process) {
-	first, known := readProcess(oldest)
-	if !known {
-		return nil
-	}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if id, err := strconv.Atoi(entry.Name()); err == nil && id != oldest {
-			if p, alive := readProcess(id); alive && p.started >= first.started {
-				processes = append(processes, p)
-			}
-		}
-	}
-	return processes
-}
-
-// carries reports whether the process prints into the command's pipe, or has inherited its mark.
-func (p process) carries(mark, pipe string) bool {
+// carries reports whether a process prints into the command's pipe, or has inherited its mark.
+func carries(pid int, mark, pipe string) bool {
 	for _, fd := range []int{1, 2} {
-		if target, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", p.id, fd)); err == nil && target == pipe {
+		if target, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd)); err == nil && target == pipe {
 			return true
 		}
 	}
-	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.id))
+	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 	return slices.ContainsFunc(bytes.Split(environment, []byte{0}), func(variable []byte) bool { return string(variable) == markName+"="+mark })
 }
 
