@@ -36,13 +36,20 @@ type output struct {
 	metric *regexp.Regexp
 	number *float64
 
+	counts
+	// beforeReport is the counts as they were when a report of failures began. What that quotes of the tests' output does not count.
+	beforeReport *counts
+
+	line, tail []byte
+}
+
+// counts is what has been read of each kind of test runner.
+type counts struct {
 	summaries, tap, tapSummary tally
 	tapSeen, tapPlanned        int
 	// goUnlisted is the packages that list no tests, and goTestsSeen says that the one being read has.
 	goTests, goUnlisted tally
 	goTestsSeen         bool
-
-	line, tail []byte
 }
 
 func (o *output) Write(p []byte) (int, error) {
@@ -64,7 +71,7 @@ func (o *output) endLine() {
 		o.readMetric(line)
 	}
 	line = line[strings.LastIndexByte(line, '\r')+1:]
-	_ = o.readGo(line) || o.readTAP(line) || o.readSummary(line)
+	_ = o.readReport(line) || o.readGo(line) || o.readTAP(line) || o.readSummary(line)
 }
 
 // fill ends the reading, and puts what was found into a result.
@@ -120,6 +127,32 @@ func (o *output) readMetric(line string) {
 			}
 		}
 	}
+}
+
+// readReport finds the parts in which pytest and cargo quote what the tests printed, and jest repeats itself.
+func (o *output) readReport(line string) bool {
+	title := ""
+	if strings.HasPrefix(line, "=") {
+		title = strings.Trim(line, "= ")
+	}
+	switch {
+	case title == "FAILURES", title == "ERRORS", title == "PASSES", line == "Summary of all failing tests",
+		strings.HasPrefix(line, "---- ") && strings.HasSuffix(line, " stdout ----"):
+		if o.beforeReport == nil {
+			o.beforeReport = new(o.counts)
+		}
+	case title == "short test summary info", line == "failures:", strings.HasPrefix(line, "Test Suites: "):
+		if o.beforeReport != nil {
+			o.counts, o.beforeReport = *o.beforeReport, nil
+		}
+	case title == "test session starts": // pytest -rN ends its report with no title
+		o.beforeReport = nil
+	case line == "  ● Test suite failed to run": // jest counts no test for it
+		o.summaries.count(false)
+	default:
+		return false
+	}
+	return true
 }
 
 // readGo counts the tests that go test lists, but not their subtests, and the packages that list none.

@@ -209,7 +209,7 @@ func (d *desk) run(ctx context.Context, tree dag.ID) (*Result, error) {
 		return nil, err
 	}
 	// The shell finds the program, so that it does so in the scratch folder.
-	script, args := `exec "$@"`, verbose(d.Args)
+	script, args := `exec "$@"`, countable(d.Args)
 	if len(args) == 1 && strings.ContainsAny(args[0], " \t\n|&;<>()$`*") {
 		script, args = args[0], nil
 	} else if name, _, sets := strings.Cut(args[0], "="); sets && !strings.Contains(name, "/") {
@@ -231,15 +231,22 @@ func (d *desk) run(ctx context.Context, tree dag.ID) (*Result, error) {
 	return result, nil
 }
 
-// verbose adds -v to go test, which otherwise counts no test that passes.
-func verbose(args []string) []string {
-	switch line := strings.Join(args, " ") + " "; {
-	case !strings.HasPrefix(line, "go test ") || strings.HasPrefix(line, "go test -C"): // which must come first
-		return args
-	case len(args) == 1:
-		return []string{"go test -v" + args[0][len("go test"):]}
+// countable adds the option without which a test runner's counts cannot be compared:
+// go test lists no test that passes, and cargo stops at the first target that fails.
+func countable(args []string) []string {
+	line := strings.Join(args, " ") + " "
+	for _, runner := range []struct{ command, option, unless string }{
+		{"go test", "-v", "go test -C"}, // which must come first
+		{"cargo test", "--no-fail-fast", "--no-fail-fast"},
+	} {
+		if !strings.HasPrefix(line, runner.command+" ") || strings.Contains(line, runner.unless) {
+			continue
+		} else if len(args) == 1 {
+			return []string{runner.command + " " + runner.option + args[0][len(runner.command):]}
+		}
+		return slices.Insert(slices.Clone(args), 2, runner.option)
 	}
-	return slices.Insert(slices.Clone(args), 2, "-v")
+	return args
 }
 
 // environment is the user's, less the ways back to the user's repository and files.
