@@ -240,6 +240,13 @@ function drawSide(reveal) {
 
 // ---- Patches
 
+// unquoted reads a path that git has put in quotes, with its bytes in octal. Control characters stay escaped.
+function unquoted(path) {
+  if (!path.startsWith('"')) return path;
+  return path.slice(1, -1).replace(/(?:\\[23][0-7]{2})+|\\(["\\])/g, (bytes, plain) =>
+    plain ?? new TextDecoder().decode(Uint8Array.from(bytes.split("\\").slice(1), octal => parseInt(octal, 8))));
+}
+
 function parsePatch(patch) {
   const files = [];
   let file, inHunk, older, newer;
@@ -247,14 +254,14 @@ function parsePatch(patch) {
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (line.startsWith("diff --git ")) {
       const both = line.slice("diff --git ".length);
-      files.push(file = { name: both.slice((both.length + 1) / 2).replace("b/", ""), notes: [], lines: [], added: 0, removed: 0 });
+      files.push(file = { name: unquoted(both.slice((both.length + 1) / 2)).replace("b/", ""), notes: [], lines: [], added: 0, removed: 0 });
       inHunk = false;
     } else if (!file || !line) continue;
     else if (hunk) {
       [inHunk, older, newer] = [true, +hunk[1], +hunk[2]];
       if (file.lines.length || older > 1) file.lines.push({ kind: "note", text: line });
     } else if (!inHunk) {
-      if (line.startsWith("rename to ")) file.name = line.slice("rename to ".length);
+      if (line.startsWith("rename to ")) file.name = unquoted(line.slice("rename to ".length));
       else if (!/^(index|---|\+\+\+|similarity) /.test(line)) file.notes.push(line.replace(/ mode 100644$/, "").replace(/^Binary .*/, "binary"));
     } else if (line[0] === "\\") file.lines.push({ kind: "note", text: line.slice(2) });
     else {
@@ -380,8 +387,9 @@ async function show(reveal = true) {
     const { byID, rows, at } = state.session;
     if (to.find === undefined) state.chosen = node ? byID.get(node) ?? rows.find(row => row.id.startsWith(node)) : rows[at];
     if (document.activeElement !== $("search")) $("search").value = to.find ?? "";
-    drawSide(reveal);
-    const draw = await (to.find ? searchView(to.find) : to.a ? compareView(to) : stepView(node ?? state.chosen?.id ?? "@"));
+    const view = to.find ? searchView(to.find) : to.a ? compareView(to) : stepView(node ?? state.chosen?.id ?? "@");
+    drawSide(reveal); // while the server works on the view
+    const draw = await view;
     if (visit === state.visit) draw();
   } catch (error) {
     if (visit === state.visit) fill($("main"), empty(error.message));

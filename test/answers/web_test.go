@@ -168,7 +168,7 @@ func TestWebPage(t *testing.T) {
 	// New steps come by themselves, and whatever they hold stays text.
 	const markup = `</script><img src=x onerror="document.title='ran'">`
 	s.Record(event("user_input", markup), event(markup, markup), event("tool_call", map[string]string{"tool": markup}))
-	s.Write("<img src=x>", markup)
+	s.Write("<img src=x>ü", markup)
 	last := s.Record(event("tool_result", markup))[0]
 	s.Checkpoint("--session", markup)
 	see("#sessions option", "</script>")
@@ -176,6 +176,7 @@ func TestWebPage(t *testing.T) {
 	s.Check(b.Press("G"))
 	see(".row", markup)
 	see("td.added", markup)
+	see(".file summary b", "<img src=x>ü")
 	equal(t, "the last step", value("location.hash"), "#node="+last)
 	equal(t, "images", value("document.images.length"), 0)
 	s.Check(b.Resize(900, 700))
