@@ -29,15 +29,6 @@ func (r *Repo) Resolve(sel Selector, name string) (*Node, error) {
 	return t.node, err
 }
 
-// ResolveBranch is Resolve, and also returns the branch if the name is that of one.
-func (r *Repo) ResolveBranch(sel Selector, name string) (n *Node, branch string, err error) {
-	t, err := r.resolve(sel, name)
-	if !strings.HasSuffix(name, t.branch) { // such as @, or main~0
-		t.branch = ""
-	}
-	return t.node, t.branch, err
-}
-
 // target is a resolved name.
 type target struct {
 	node   *Node

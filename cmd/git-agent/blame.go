@@ -16,11 +16,12 @@ func init() {
 }
 
 type blameCmd struct {
-	Args []string `arg:"" name:"[node] path" help:"The file as it is now, or as it was at a node."`
+	Args []string `arg:"" name:"[node] path" help:"The file as it is now, or as it was at a node." optional:""`
+	afterDashes
 }
 
 func (c *blameCmd) Run(a *app) error {
-	if len(c.Args) > 2 {
+	if c.Args = append(c.Args, c.rest...); len(c.Args) == 0 || len(c.Args) > 2 {
 		return usage("blame takes one file").Hint("see 'git agent help blame'")
 	}
 	repo, err := a.client.Repo()

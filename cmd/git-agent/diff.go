@@ -24,7 +24,9 @@ type diffCmd struct {
 	afterDashes
 }
 
-func (*diffCmd) Help() string { return "With '-- <path>...' only those files are compared." }
+func (*diffCmd) Help() string {
+	return "A..B is the same as A B, and A...B shows what B has changed since they parted. With '-- <path>...' only those files are compared."
+}
 
 func (c *diffCmd) Run(a *app) error {
 	repo, comparison, span, err := c.compare(a)
@@ -65,17 +67,39 @@ func (c *diffCmd) Run(a *app) error {
 	return err
 }
 
-func (c *diffCmd) compare(a *app) (repo *dag.Repo, comparison *dag.Comparison, span dag.Span, err error) {
-	repo, to, err := a.node(cmp.Or(c.To, "@"))
+// ends resolves the two nodes. As in git, A..B is A and B, and A...B is B since it parted from A.
+func (c *diffCmd) ends(repo *dag.Repo, sel dag.Selector) (from, to *dag.Node, err error) {
+	sinceParting := false
+	if left, right, isRange := strings.Cut(c.From, ".."); isRange && c.To == "" {
+		if _, err := repo.Resolve(sel, c.From); err != nil { // a name may have dots in it
+			right, sinceParting = strings.CutPrefix(right, ".")
+			c.From, c.To = cmp.Or(left, "@"), cmp.Or(right, "@")
+		}
+	}
+	if to, _, err = repo.ResolveAttempt(sel, cmp.Or(c.To, "@")); err != nil {
+		return nil, nil, err
+	} else if c.From == "" {
+		from, err = repo.LastTurn(to)
+		return from, to, err
+	}
+	if from, _, err = repo.ResolveAttempt(sel, c.From); err != nil || !sinceParting {
+		return from, to, err
+	}
+	fork, err := repo.Fork(from, to)
 	if err != nil {
+		return nil, nil, err
+	} else if fork.At == nil {
+		return nil, nil, usage("'%s' and '%s' share no step", c.From, c.To).Hint("compare them with two dots")
+	}
+	from, err = repo.Node(fork.At.ID)
+	return from, to, err
+}
+
+func (c *diffCmd) compare(a *app) (repo *dag.Repo, comparison *dag.Comparison, span dag.Span, err error) {
+	if repo, err = a.client.Repo(); err != nil {
 		return nil, nil, span, err
 	}
-	var from *dag.Node
-	if c.From == "" {
-		from, err = repo.LastTurn(to)
-	} else {
-		from, err = repo.Resolve(a.selector(), c.From)
-	}
+	from, to, err := c.ends(repo, a.selector())
 	if err != nil {
 		return nil, nil, span, err
 	}

@@ -10,8 +10,8 @@ import (
 
 // listBehindCommits is log --commit.
 func (c *logCmd) listBehindCommits(a *app) error {
-	if c.Node != "" || c.Graph {
-		return usage("--commit chooses the steps by itself").Hint("leave out the node and --graph")
+	if c.Node != "" || c.Graph || len(c.rest) > 0 {
+		return usage("--commit chooses the steps by itself").Hint("leave out the node, paths and --graph")
 	}
 	repo, err := a.client.Repo()
 	if err != nil {
@@ -40,6 +40,8 @@ func (c *logCmd) listBehindCommits(a *app) error {
 			a.out.Line("%s", a.out.Paint(term.Bold, "Session "+term.Line(s.ID().String())))
 		}
 		if err := list(n); err != nil {
+			return err
+		} else if err := c.printPatch(a, repo, n); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"git-agent/dag"
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
@@ -73,21 +75,24 @@ func Blame(r *dag.Repo, sel dag.Selector, name string, path dag.Path) ([]Line, e
 	if git.IsBinary(content) || git.IsBinary(recorded) {
 		return nil, fault.New(fault.Invalid, "%s is binary, or stored encrypted, so it has no lines", dag.QuotePath(path)).Hint("'git agent log' shows the steps that changed it")
 	}
-	origins := make([]*Origin, bytes.Count(recorded, []byte("\n"))+1)
-	if isRecorded {
-		if err := findOrigins(r, n, path, origins); err != nil {
-			return nil, err
-		}
-	}
 	lines, unrecorded := []Line{}, &Origin{Source: FromUnrecorded}
 	for text := range strings.Lines(string(content)) {
 		lines = append(lines, Line{len(lines) + 1, strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"), unrecorded})
 	}
+	if !isRecorded {
+		return lines, nil
+	}
 	var kept []int
+	var both errgroup.Group // each starts git
 	if !bytes.Equal(content, recorded) {
-		if kept, err = r.Git().LinesKept(recorded, file, len(lines)); err != nil {
-			return nil, err
-		}
+		both.Go(func() (err error) {
+			kept, err = r.Git().LinesKept(recorded, file, len(lines))
+			return err
+		})
+	}
+	origins := make([]*Origin, bytes.Count(recorded, []byte("\n"))+1)
+	if err := cmp.Or(findOrigins(r, n, path, origins), both.Wait()); err != nil {
+		return nil, err
 	}
 	for i := range lines {
 		was := i + 1

@@ -86,7 +86,7 @@ func Squash(r *dag.Repo, request SquashRequest) (*Squashed, error) {
 }
 
 func stepsToSquash(r *dag.Repo, request SquashRequest) (steps, error) {
-	n, err := r.Resolve(request.Selector, request.Node)
+	n, _, err := r.ResolveAttempt(request.Selector, request.Node)
 	if err == nil {
 		return stepsUpTo(r, n, nil)
 	} else if strings.Contains(request.Node, "..") {

@@ -29,7 +29,7 @@ func stepsUpTo(r *dag.Repo, last, until *dag.Node) (steps, error) {
 
 // chooseSteps reads a name as a step, a range or a branch. No name is the last turn.
 func chooseSteps(r *dag.Repo, sel dag.Selector, name string, toRevert bool) (s steps, err error) {
-	n, branch, err := r.ResolveBranch(sel, cmp.Or(name, "@"))
+	n, branch, err := r.ResolveAttempt(sel, cmp.Or(name, "@"))
 	from, to, isRange := strings.Cut(name, "..")
 	switch {
 	case isRange && err != nil:

@@ -195,8 +195,8 @@ func (q *Ranking) tips(repo *dag.Repo) (tips []tip, err error) {
 	for _, name := range q.Names {
 		s, noSession := repo.Session(dag.Selector{User: q.User, Session: name})
 		if noSession != nil || s.Name != name { // a node's name counts before the start of a session's
-			if n, err := repo.Resolve(q.Selector, name); err == nil {
-				tips = append(tips, tip{n, n.Branch})
+			if n, branch, err := repo.ResolveAttempt(q.Selector, name); err == nil {
+				tips = append(tips, tip{n, cmp.Or(branch, n.Branch)})
 				continue
 			} else if fault.Is(noSession, fault.NotFound) {
 				return nil, err
@@ -213,6 +213,9 @@ func (q *Ranking) tips(repo *dag.Repo) (tips []tip, err error) {
 		}
 		for _, b := range branches {
 			n, err := s.Node(b.Head)
+			if err == nil {
+				n, err = repo.Outcome(n)
+			}
 			if err != nil {
 				return nil, err
 			}

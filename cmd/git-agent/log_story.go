@@ -1,0 +1,189 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"git-agent/dag"
+	"git-agent/internal/score"
+	"git-agent/internal/term"
+)
+
+// story writes nodes a line each.
+type story struct {
+	*app
+	repo    *dag.Repo
+	session *dag.Session
+	heads   map[dag.ID][]string
+	dir     dag.Path
+	scores  *score.Store
+	graph   *term.Graph[dag.ID]
+}
+
+func (a *app) newStory(repo *dag.Repo, s *dag.Session, withGraph bool) (func(*dag.Node) error, error) {
+	heads, err1 := s.Heads()
+	dir, err2 := a.client.Dir()
+	t := &story{app: a, repo: repo, session: s, heads: heads, dir: dir, scores: score.Open(repo)}
+	if withGraph {
+		t.graph = &term.Graph[dag.ID]{}
+	}
+	a.page()
+	return t.print, cmp.Or(err1, err2)
+}
+
+func (t *story) print(n *dag.Node) error {
+	if t.graph != nil && dag.IsGraphState(n.Type) {
+		if join, _, _ := t.graph.Next(t.out, n.ID, n.Parent, " "); join != "" {
+			t.out.Line("%s", join)
+		}
+		return nil
+	}
+	changes, err := t.repo.Changes(n)
+	if err != nil {
+		return err
+	}
+	style, mark := styleOf(n)
+	margin, used := "", 0
+	if t.graph != nil {
+		var join string
+		if join, margin, used = t.graph.Next(t.out, n.ID, n.Parent, mark); join != "" {
+			t.out.Line("%s", join)
+		}
+	}
+	head := []term.Cell{{Style: term.Yellow, Text: n.ID.Short()}, {Style: term.Dim, Text: term.Clock(n.Time)}, {Style: style, Text: fmt.Sprintf("%-12s", term.Line(n.Type))}}
+	if names := t.names(n); names != "" {
+		head = append(head, term.Cell{Style: term.Bold + ";" + term.Green, Text: names})
+	}
+	if n.Agent != "" {
+		head = append(head, term.Cell{Style: term.Magenta, Text: "[" + term.Line(dag.Title(n.Agent, 16)) + "]"})
+	}
+	head = append(head, term.Cell{Style: term.Cyan, Text: term.Line(dag.Title(n.Tool(), 30))})
+	tail := []term.Cell{{Style: term.Dim, Text: cost(n)}}
+	// A score is the tree's, so it stands where the tree came about and where a branch ends on it.
+	if len(changes) > 0 || n.Parent == "" || t.heads[n.ID] != nil {
+		if cell := scoreCell(t.scores.Latest(n)); cell.Text != "" {
+			tail = append(tail, term.Cell{Style: cell.Style, Text: "[" + cell.Text + "]"})
+		}
+	}
+	text := term.Cell{Style: style, Text: term.Line(dag.Title(summary(t.repo, n), max(t.out.Width, summaryWidth)))}
+	var pieces []string
+	for _, cell := range t.fit(t.out.Width-used, head, text, changes, tail) {
+		if cell.Text != "" {
+			pieces = append(pieces, t.out.Paint(cell.Style, cell.Text))
+		}
+	}
+	t.out.Line("%s%s", margin, strings.TrimRight(strings.Join(pieces, " "), " "))
+	return t.out.Err()
+}
+
+// styleOf makes prompts and errors stand out, and bookkeeping recede.
+func styleOf(n *dag.Node) (style term.Style, mark string) {
+	switch {
+	case n.Failed() || n.Damage != "":
+		return term.Red, "✗"
+	case n.Type == dag.UserInput:
+		return term.Bold, "◆"
+	case !n.IsStep() || n.Type == dag.LLMCall || n.Type == dag.TurnEnd:
+		return term.Dim, "○"
+	}
+	return term.Plain, "●"
+}
+
+// names decorates a node as git does: with the position, and the branches that end at it.
+func (t *story) names(n *dag.Node) string {
+	names := slices.Clone(t.heads[n.ID])
+	if i := slices.Index(names, t.session.Branch); n.ID == t.session.At.ID && i >= 0 {
+		names[i] = "@ -> " + names[i]
+	} else if n.ID == t.session.At.ID {
+		names = slices.Insert(names, 0, "@")
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "(" + term.Line(strings.Join(names, ", ")) + ")"
+}
+
+const (
+	summaryWidth = 72 // where there is no terminal
+	leastSummary = 12 // what the names of files must leave of it
+)
+
+// fit puts a line together. On a terminal it names fewer files and cuts the text, so that the line does not wrap.
+func (t *story) fit(room int, head []term.Cell, text term.Cell, changes []dag.Change, tail []term.Cell) []term.Cell {
+	files := t.files(changes, 2, false)
+	if t.out.Width == 0 {
+		return slices.Concat(head, []term.Cell{text}, files, tail)
+	}
+	left := room - widthOf(head...) - widthOf(tail...)
+	for _, shorter := range [][]term.Cell{t.files(changes, 1, false), t.files(changes, 1, true), t.files(changes, 0, true)} {
+		if widthOf(files...)+min(widthOf(text), leastSummary) > left {
+			files = shorter
+		}
+	}
+	text.Text = term.Clip(text.Text, left-widthOf(files...)-1)
+	cells := slices.Concat(head, []term.Cell{text}, files, tail)
+	for i := range cells {
+		cells[i].Text = term.Clip(cells[i].Text, room-1)
+		room -= widthOf(cells[i])
+	}
+	return cells
+}
+
+// widthOf counts a space with each cell that has text.
+func widthOf(cells ...term.Cell) (width int) {
+	for _, cell := range cells {
+		if cell.Text != "" {
+			width += 1 + term.Columns(cell.Text)
+		}
+	}
+	return width
+}
+
+// files names the first changes, with short set by their last element alone, and counts the rest.
+func (t *story) files(changes []dag.Change, most int, short bool) (cells []term.Cell) {
+	for _, change := range changes[:min(len(changes), most)] {
+		mark, name := changeMarks[change.Status], relative(t.dir, change.Path)
+		if short && strings.Contains(name, "/") {
+			name = "…/" + dag.QuotePath(dag.Path(path.Base(string(change.Path))))
+		}
+		cells = append(cells, term.Cell{Style: mark.Style, Text: " " + mark.Text + " " + name})
+	}
+	if rest := len(changes) - most; rest > 0 && most > 0 {
+		cells = append(cells, term.Cell{Style: term.Yellow, Text: fmt.Sprintf("+%d more", rest)})
+	} else if rest > 0 {
+		cells = append(cells, term.Cell{Style: term.Yellow, Text: " " + term.Count(rest, "file")})
+	}
+	return cells
+}
+
+// summary says what a node is about, in recorded text that is not yet safe.
+func summary(repo *dag.Repo, n *dag.Node) string {
+	switch {
+	case n.Damage != "":
+		return n.Damage
+	case n.Rewind != nil:
+		text := "to a deleted node"
+		if to, _ := repo.Follow(n, n.Rewind.To); to != nil { // the line is of use without it
+			text = "to " + to.ID.Short()
+		}
+		if n.Rewind.Partial {
+			text = term.Count(len(n.Rewind.Paths), "file") + " " + text
+		}
+		if n.Rewind.Undo {
+			text += " (undo)"
+		}
+		return text
+	case n.BranchState != nil:
+		return strings.TrimSuffix(n.Branch+" "+n.BranchState.Status+": "+cmp.Or(n.BranchState.Reason, n.BranchState.Intent), ": ")
+	case n.Type == dag.SafetyNode && n.Content == nil:
+		return "the files before a rewind"
+	case n.Type == dag.Checkpoint && n.Name+n.Label != "":
+		return strings.Trim(n.Name+": "+n.Label, ": ")
+	case n.Type == dag.LLMCall:
+		return n.Model()
+	}
+	return n.Gist()
+}
