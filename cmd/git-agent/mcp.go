@@ -33,7 +33,8 @@ func (*mcpCmd) Run(a *app) error {
 	server, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
 	if err != nil {
 		if server, err = exec.LookPath(name); err != nil {
-			return fault.New(fault.NotFound, "%s is not installed", name).Hint("it comes with git-agent; from the source, run 'go install ./cmd/...'")
+			return fault.New(fault.NotFound, "the server %s is neither in %s nor on PATH", name, filepath.Dir(self)).
+				Hint("copy it there from the package that git-agent came in, or run 'go install ./cmd/%s' in git-agent's source", name)
 		}
 	}
 	return syscall.Exec(server, []string{server, self, cli.Version(), a.User, a.Session}, os.Environ())
