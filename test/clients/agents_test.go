@@ -10,8 +10,6 @@ import (
 	"git-agent/test/testkit"
 )
 
-func (c client) send(s *testkit.Sandbox, command, prompt string) { s.Sh(c.ask(command), prompt) }
-
 // steps returns the session's nodes, oldest first, once it has the given number of replies.
 func steps(t *testing.T, s *testkit.Sandbox, replies int) (nodes []gjson.Result) {
 	t.Helper()
@@ -45,6 +43,7 @@ func want[T comparable](t *testing.T, what string, got, want T) {
 }
 
 func TestRecordRewindResume(t *testing.T) {
+	t.Parallel()
 	for _, c := range clients {
 		t.Run(c.agent, func(t *testing.T) {
 			t.Parallel()
@@ -52,7 +51,7 @@ func TestRecordRewindResume(t *testing.T) {
 			s.Agent("install", c.agent)
 			want(t, "changes in the worktree", s.Git("status", "--porcelain", "--ignored"), "")
 
-			c.send(s, c.program, "task:work")
+			c.send(t, s, c.program, "task:work")
 			nodes := steps(t, s, 3)
 			calls, results, replies := ofType(nodes, "tool_call"), ofType(nodes, "tool_result"), ofType(nodes, "llm_response")
 			want(t, "prompt", ofType(nodes, "user_input")[0].Get("content.text").Str, "task:work")
@@ -78,7 +77,7 @@ func TestRecordRewindResume(t *testing.T) {
 			want(t, "hand-over", resumed.Get("hand_over").Str, "")
 			want(t, "files after the rewind", s.Git("status", "--porcelain"), "?? hello.txt")
 
-			c.send(s, resumed.Get("command").Str, "task:rest")
+			c.send(t, s, resumed.Get("command").Str, "task:rest")
 			sent := m.requests()[len(m.requests())-1]
 			for text, kept := range map[string]bool{"task:work": true, "Step 1 of work": true, "hello.txt": true, "task:rest": true, "shell.txt": false, "All done": false} {
 				want(t, "the resumed conversation holds "+text, strings.Contains(sent, text), kept)
@@ -97,6 +96,7 @@ func TestRecordRewindResume(t *testing.T) {
 }
 
 func TestSubagent(t *testing.T) {
+	t.Parallel()
 	for _, c := range clients {
 		if c.tasks("")["delegate"] == nil {
 			continue
@@ -105,7 +105,7 @@ func TestSubagent(t *testing.T) {
 			t.Parallel()
 			s, m := c.start(t)
 			s.Agent("install", "--global", c.agent)
-			c.send(s, c.program, "task:delegate")
+			c.send(t, s, c.program, "task:delegate")
 			nodes := steps(t, s, len(m.requests()))
 			want(t, "replies", len(ofType(nodes, "llm_response")), len(m.requests()))
 			delegation, result := ofType(nodes, "tool_call")[0], ofType(nodes, "tool_result")[0]
@@ -125,7 +125,7 @@ func TestAgentRewindsItself(t *testing.T) {
 	s.Agent("install", c.agent)
 	s.Write("../mcp.json", `{"mcpServers": {"git-agent": {"command": "git", "args": ["agent", "mcp"]}}}`)
 	s.Checkpoint("--session", "other") // which is live too
-	c.send(s, "claude --mcp-config ../mcp.json --strict-mcp-config", "task:retry")
+	c.send(t, s, "claude --mcp-config ../mcp.json --strict-mcp-config", "task:retry")
 	want(t, "a tool failed", strings.Contains(m.requests()[len(m.requests())-1], `"is_error":true`), false)
 	want(t, "files", s.Git("status", "--porcelain"), "")
 	want(t, "the first attempt's file", s.Tree(s.Show("main").ID)["shell.txt"] != "", true)
@@ -143,11 +143,11 @@ func TestResumeAfterTheWorktreeIsGone(t *testing.T) {
 	s.Git("worktree", "add", "-q", "--detach", "../first")
 	s.Git("worktree", "add", "-q", "--detach", long)
 	first, second := s.In("../first"), s.In(long)
-	c.send(first, c.program, "task:help")
+	c.send(t, first, c.program, "task:help")
 	end := ofType(steps(t, first, 2), "turn_end")[0]
 	s.Git("worktree", "remove", "--force", "../first")
 
-	c.send(second, gjson.Get(second.Agent("resume", "--json", end.Get("id").Str), "command").Str, "task:rest")
+	c.send(t, second, gjson.Get(second.Agent("resume", "--json", end.Get("id").Str), "command").Str, "task:rest")
 	want(t, "the helper's file", second.Read("sub.txt"), "helped\n")
 	want(t, "the conversation holds the last reply", strings.Contains(m.requests()[len(m.requests())-1], "All done."), true)
 }

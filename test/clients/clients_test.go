@@ -1,12 +1,15 @@
 package clients
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"git-agent/test/testkit"
 )
@@ -136,5 +139,19 @@ func (c client) start(t *testing.T) (*testkit.Sandbox, *model) {
 	s := testkit.New(t, testkit.Variant{Resident: true})
 	s.Symlink(program, "../bin/"+c.program)
 	m := newModel(t, c.tasks(s.Dir))
-	return s.Env("SHELL=/bin/bash").Env(c.setUp(s, m.URL)...), m
+	// The patience is just under the time that the clients give a hook, so that a busy machine leaves no gap.
+	return s.Env("SHELL=/bin/bash", "GIT_AGENT_HOOK_PATIENCE=28s").Env(c.setUp(s, m.URL)...), m
+}
+
+// send runs a turn. On a busy machine a client takes longer than the sandbox allows a command.
+func (c client) send(t *testing.T, s *testkit.Sandbox, command, prompt string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
+	defer cancel()
+	cmd := s.Command(ctx, "bash", "-euc", c.ask(command), "bash", prompt)
+	cmd.SysProcAttr.Setpgid, cmd.WaitDelay = true, time.Minute
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, output)
+	}
 }
