@@ -15,6 +15,9 @@ import (
 // A hand-over is passed as one argument, which Linux limits to 128 KiB.
 const handOverSize, handOverMessage, handOverResult = 96 << 10, 8000, 1000
 
+// cutMark ends a message that was too long.
+const cutMark = " […]"
+
 // handOver writes the conversation at a node as a first prompt for any agent.
 func handOver(repo *dag.Repo, at *dag.Node, a *Agent, why string) (*Conversation, error) {
 	messages, err := repo.Context(at)
@@ -34,7 +37,7 @@ func handOver(repo *dag.Repo, at *dag.Node, a *Agent, why string) (*Conversation
 	slices.Reverse(parts)
 	text := "You are taking over work from an earlier conversation, which is quoted below. The files are as they were at its end. " +
 		"Say briefly where the work stands, and wait for my next instruction.\n" + strings.Join(parts, "")
-	c := &Conversation{File: statePath(repo.Git().CommonDir, "hand-over-"+at.ID.Short()+".md"), HandOver: why}
+	c := &Conversation{File: copyPath(repo.Git().CommonDir, at.Session, "hand-over-"+at.ID.Short()+".md"), HandOver: why}
 	if a != nil {
 		c.Agent, c.Command = a.Name, fmt.Sprintf(`%s "$(cat %s)"`, a.prompting, shellQuote(c.File))
 	}
@@ -51,7 +54,7 @@ func describeMessage(message []byte) string {
 		limit = handOverResult
 	}
 	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit], "") + " […]"
+		text = strings.ToValidUTF8(text[:limit], "") + cutMark
 	}
 	if text == "" {
 		return ""

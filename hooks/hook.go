@@ -7,14 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"git-agent/dag"
-	"git-agent/internal/recorder"
 )
 
 // This file is the hook's own process. It finds the repository, and leaves the work to one operation.
@@ -49,7 +46,8 @@ func (h Hook) Run(stdin io.Reader) (answer string) {
 	if h.Agent.answer != nil {
 		answer = h.Agent.answer(fields)
 	}
-	client := h.client(fields)
+	session := cmp.Or(fields.Get("conversation_id").Str, fields.Get("session_id").Str, fields.Get("parentAgentId").Str, fields.Get("sessionId").Str)
+	client := h.client(fields, session)
 	if client == nil || h.Agent == claudeCode && isBorrowed(fields) {
 		return answer
 	}
@@ -60,10 +58,12 @@ func (h Hook) Run(stdin io.Reader) (answer string) {
 			return err
 		})
 	}
-	if err == nil {
+	switch {
+	case err == nil && client.IsOpen():
 		_ = within(deadline, func() error { client.Close(); return nil }) // it waits for upkeep, which can be left half done
-	} else {
-		session := cmp.Or(fields.Get("conversation_id").Str, fields.Get("session_id").Str, fields.Get("parentAgentId").Str, fields.Get("sessionId").Str)
+	case err == nil:
+		client.Close()
+	default:
 		// With nowhere to write, there is no one left to tell.
 		_ = client.NoteFailure(dag.Failure{Selector: dag.Selector{User: h.User, Session: session}, Source: h.Agent.Name, Error: err.Error()})
 	}
@@ -87,36 +87,4 @@ func within(deadline <-chan time.Time, do func() error) error {
 	case <-deadline:
 		return errors.New("it took too long, and the agent was let go on")
 	}
-}
-
-// client returns a client for the worktree that the agent works in, or nil if that is not to be recorded.
-func (h Hook) client(payload gjson.Result) *recorder.Client {
-	dir := realDir(cmp.Or(payload.Get("workspace_roots.0").Str, payload.Get("cwd").Str))
-	client, common := clientFor(cmp.Or(dir, h.Dir))
-	// Claude Code's folder follows its shell. Another worktree of the project counts, and another repository does not.
-	if project := realDir(os.Getenv("CLAUDE_PROJECT_DIR")); h.Agent == claudeCode && project != "" && project != dir {
-		if other, otherCommon := clientFor(project); other != nil && otherCommon != common {
-			client, common = other, otherCommon
-		}
-	}
-	if client == nil || h.Scope == Repository && !exists(h.Agent.marker(common)) {
-		return nil
-	}
-	return client
-}
-
-func realDir(path string) string {
-	if dir, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(dir) {
-		return dir
-	}
-	return ""
-}
-
-func clientFor(dir string) (client *recorder.Client, commonDir string) {
-	client = recorder.NewClient(dir)
-	_, commonDir, err := client.GitDirs()
-	if err != nil {
-		return nil, ""
-	}
-	return client, commonDir
 }

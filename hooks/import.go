@@ -102,6 +102,7 @@ func Import(repo *dag.Repo, sel dag.Selector, path string) (*Imported, error) {
 		err = withState(repo.Git().CommonDir, name, func(s *state) (err error) {
 			if s.OnlyImported = im.until.IsZero() && len(s.Deliveries) == 0; s.OnlyImported || s.Transcript == "" {
 				s.Transcript, err = filepath.Abs(path)
+				s.Transcript = realPath(s.Transcript) // /dev/stdin would be another file by the time of a resume
 			}
 			return err
 		})

@@ -82,7 +82,7 @@ func readOpenCode(t *reading, r *record) {
 
 // exportOpenCode has OpenCode write a conversation to a file, since its own database holds credentials too. It returns "" if it cannot.
 func exportOpenCode(commonDir, session string) string {
-	file, err := os.CreateTemp(statePath(commonDir, ""), "export")
+	file, err := os.CreateTemp(statePath(commonDir, ""), digest(session)+"-export")
 	if err != nil {
 		return ""
 	}
@@ -103,7 +103,7 @@ func forkOpenCode(f *forking) error {
 	mark := digest(f.ID)[:10]
 	renew := func(id string) string { return id[:max(0, len(id)-len(mark))] + mark }
 	f.ID = renew(f.old)
-	f.File = statePath(f.commonDir, f.ID+".json")
+	f.File = copyPath(f.commonDir, f.old, f.ID+".json")
 	f.Command = "opencode import " + shellQuote(f.File) + " && opencode --session " + f.ID
 	var header string
 	var messages []string

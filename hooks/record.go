@@ -25,8 +25,9 @@ type record struct {
 }
 
 type field struct {
-	name, value gjson.Result
-	taken       bool
+	name, quotedName string
+	value            gjson.Result
+	taken            bool
 }
 
 var errNoObject = errors.New("it is not a JSON object")
@@ -44,19 +45,19 @@ func parseRecord(data []byte) (*record, error) {
 }
 
 func recordOf(object gjson.Result) *record {
-	r := &record{raw: object.Raw}
+	fields := make([]field, 0, 24) // on the stack, so that the heap gets them in one piece
 	if object.IsObject() {
 		for name, value := range object.ForEach {
-			r.fields = append(r.fields, field{name: name, value: value})
+			fields = append(fields, field{name: name.Str, quotedName: name.Raw, value: value})
 		}
 	}
-	return r
+	return &record{object.Raw, append([]field(nil), fields...)}
 }
 
 // get returns a field, and leaves it to be kept.
 func (r *record) get(name string) gjson.Result {
 	for i := range r.fields {
-		if r.fields[i].name.Str == name {
+		if r.fields[i].name == name {
 			return r.fields[i].value
 		}
 	}
@@ -67,7 +68,7 @@ func (r *record) get(name string) gjson.Result {
 func (r *record) take(names ...string) (value gjson.Result) {
 	first := len(names)
 	for i := range r.fields {
-		if at := slices.Index(names, r.fields[i].name.Str); at >= 0 {
+		if at := slices.Index(names, r.fields[i].name); at >= 0 {
 			if r.fields[i].taken = true; at < first && r.fields[i].value.Type != gjson.Null {
 				first, value = at, r.fields[i].value
 			}
@@ -83,7 +84,7 @@ func (r *record) text(names ...string) string { return strings.Clone(r.take(name
 func (r *record) rest() (rest object) {
 	for _, f := range r.fields {
 		if !f.taken && f.value.Type != gjson.Null {
-			rest = rest.with(f.name.Raw, f.value.Raw)
+			rest = rest.with(f.quotedName, f.value.Raw)
 		}
 	}
 	return rest

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"maps"
@@ -15,6 +16,8 @@ import (
 // in the directory that all worktrees share, and its lock makes them take turns.
 type state struct {
 	file *os.File
+	// stored is what the file holds.
+	stored []byte
 
 	// Transcript is that of the main agent.
 	Transcript string           `json:",omitempty"`
@@ -48,11 +51,15 @@ func statePath(commonDir, name string) string {
 
 func sessionPath(commonDir, session string) string { return statePath(commonDir, digest(session)) }
 
+// copyPath is where resume keeps a copy of a session's conversation.
+func copyPath(commonDir, session, name string) string {
+	return sessionPath(commonDir, session) + "-" + name
+}
+
 // Knows reports whether a session came from a coding agent on this machine.
 func Knows(commonDir, session string) bool { return exists(sessionPath(commonDir, session)) }
 
-func lockState(commonDir, session string) (*state, error) {
-	path := sessionPath(commonDir, session)
+func lockState(path string) (*state, error) {
 	file, err := fsutil.Lock(path)
 	if os.IsNotExist(err) {
 		_ = os.Mkdir(filepath.Dir(filepath.Dir(path)), 0o777) // Lock makes one folder only, and reports what is wrong
@@ -62,10 +69,11 @@ func lockState(commonDir, session string) (*state, error) {
 		return nil, err
 	}
 	s := &state{}
-	if data, err := io.ReadAll(file); err != nil || json.Unmarshal(data, s) != nil {
+	data, err := io.ReadAll(file)
+	if err != nil || json.Unmarshal(data, s) != nil {
 		s = &state{}
 	}
-	if s.file = file; s.Tails == nil {
+	if s.file, s.stored = file, data; s.Tails == nil {
 		s.Tails = map[string]*tail{}
 	}
 	maps.DeleteFunc(s.Tails, func(_ string, t *tail) bool { return t == nil })
@@ -84,7 +92,11 @@ func readState(commonDir, session string) (s state) {
 
 // withState calls change with a session's state, and keeps the result unless it fails.
 func withState(commonDir, session string, change func(*state) error) error {
-	s, err := lockState(commonDir, session)
+	return changeState(sessionPath(commonDir, session), change)
+}
+
+func changeState(path string, change func(*state) error) error {
+	s, err := lockState(path)
 	if err != nil {
 		return err
 	}
@@ -93,7 +105,7 @@ func withState(commonDir, session string, change func(*state) error) error {
 		return err
 	}
 	data, err := json.Marshal(s)
-	if err != nil {
+	if err != nil || bytes.Equal(data, s.stored) {
 		return err
 	}
 	return fsutil.Overwrite(s.file, data)

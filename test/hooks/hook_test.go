@@ -188,6 +188,41 @@ func TestShellLeavesTheProject(t *testing.T) {
 	want(t, "types", logOf(s).all("type"), "turn_end")
 }
 
+func TestShellEntersANestedRepository(t *testing.T) {
+	for name, setUp := range map[string]string{"repository": "", "plain folder": "rm -rf .git; git agent init"} {
+		t.Run(name, func(t *testing.T) {
+			s := sandbox(t)
+			s.Sh(setUp + "\ngit init -q lib; git init -q lib/deep; mkdir lib/deep/src; git agent install claude-code codex")
+			for _, agent := range []string{"claude-code", "codex"} {
+				for _, dir := range []string{".", "lib", "lib/deep/src"} {
+					s.Write(dir+"/new", agent)
+					hook(t, s.In(dir), fmt.Sprintf(`{"session_id": %q, "cwd": %q, "hook_event_name": "Stop"}`, agent, s.Path(dir)), agent, "--scope=repository")
+				}
+				want(t, "steps of "+agent, len(logOf(s, "--session", agent).of("turn_end")), 3)
+				holds(t, s.Agent("diff", "--session", agent, "@~1", "@"), "lib/deep/src/new")
+			}
+			hook(t, s.In("lib"), `{"session_id": "inner", "hook_event_name": "Stop"}`, "codex")
+			want(t, "a session that began inside", len(logOf(s.In("lib"), "--session", "inner")), 1)
+		})
+	}
+}
+
+func TestNestedRepositoryOfAnotherWorktree(t *testing.T) {
+	s := sandbox(t)
+	s.Sh("git worktree add -q --detach ../second; git init -q ../second/lib; echo second > ../second/f")
+	claude(t, s.In("../second/lib").Env("CLAUDE_PROJECT_DIR="+s.Dir), "Stop", "")
+	holds(t, s.Git("show", logOf(s, "--session", "s1")[0].Get("id").Str+":f"), "second")
+}
+
+func TestDeletionTakesTheHandOver(t *testing.T) {
+	s := sandbox(t)
+	claude(t, s, "UserPromptSubmit", `, "prompt": "private words"`)
+	claude(t, s, "SessionEnd", "")
+	holds(t, s.Agent("resume"), "handed over as text")
+	s.Agent("sessions", "--delete", "s1")
+	lacks(t, s.Sh("cat .git/agent/hooks/*"), "private words")
+}
+
 func TestFailureLeavesAGap(t *testing.T) {
 	bothPaths(t, func(t *testing.T, s *testkit.Sandbox) {
 		claude(t, s, "UserPromptSubmit", `, "prompt": "hi"`)

@@ -65,3 +65,11 @@ func TestMCPActsInTheCallersSession(t *testing.T) {
 	holds(t, logOf(s).all("session"), "mcp-")
 	want(t, "nodes of the other session", len(logOf(s, "--session", "other")), 1)
 }
+
+func TestMCPServerIsMissing(t *testing.T) {
+	s := sandbox(t)
+	s.Sh("mkdir ../alone; cp -L ../bin/git-agent ../alone")
+	result := s.Env("PATH=/nowhere").Try(s.Root+"/alone/git-agent", "mcp")
+	holds(t, result.Stderr, s.Root+"/alone", "go install ./cmd/git-agent-mcp")
+	want(t, "stdout", result.Stdout, "")
+}

@@ -1,0 +1,77 @@
+package hooks
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"github.com/tidwall/gjson"
+
+	"git-agent/internal/git"
+	"git-agent/internal/recorder"
+)
+
+// This file chooses where a hook records. A payload's folder may follow the
+// agent's shell, and a session must not: it moves only among the worktrees of its repository.
+
+// worktree is one that was found, unless its client is nil.
+type worktree struct {
+	client    *recorder.Client
+	commonDir string
+}
+
+// client returns a client for the worktree that the session is in, or nil if that is not to be recorded.
+func (h Hook) client(payload gjson.Result, session string) *recorder.Client {
+	dir := cmp.Or(realPath(cmp.Or(payload.Get("workspace_roots.0").Str, payload.Get("cwd").Str)), h.Dir)
+	here := worktreeAt(dir)
+	isOwn, fallback := func(w worktree) bool { return Knows(w.commonDir, session) }, here
+	if project := h.project(dir); project.client != nil {
+		isOwn, fallback = func(w worktree) bool { return w.commonDir == project.commonDir }, project
+	}
+	if here.client == nil || !isOwn(here) {
+		here = cmp.Or(worktreeAround(dir, isOwn), fallback)
+	}
+	if here.client == nil || h.Scope == Repository && !exists(h.Agent.marker(here.commonDir)) {
+		return nil
+	}
+	return here.client
+}
+
+// project returns the worktree in which Claude Code was started, if it says so and has left that folder.
+func (h Hook) project(dir string) worktree {
+	if named := os.Getenv("CLAUDE_PROJECT_DIR"); h.Agent == claudeCode && named != "" && named != dir {
+		if project := realPath(named); project != "" {
+			return worktreeAt(project)
+		}
+	}
+	return worktree{}
+}
+
+// worktreeAround returns the innermost of the worktrees above a folder that fits.
+func worktreeAround(dir string, fits func(worktree) bool) worktree {
+	for above := filepath.Dir(dir); above != dir; dir, above = above, filepath.Dir(above) {
+		if exists(filepath.Join(above, ".git")) || exists(filepath.Join(above, git.StoreName)) {
+			if w := worktreeAt(above); w.client != nil && fits(w) {
+				return w
+			}
+		}
+	}
+	return worktree{}
+}
+
+func worktreeAt(dir string) worktree {
+	client := recorder.NewClient(dir)
+	_, commonDir, err := client.GitDirs()
+	if err != nil {
+		return worktree{}
+	}
+	return worktree{client, commonDir}
+}
+
+// realPath returns an absolute path without its links, or "".
+func realPath(path string) string {
+	if dir, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(dir) {
+		return dir
+	}
+	return ""
+}
