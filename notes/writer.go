@@ -28,7 +28,7 @@ func (t Tree) NewWriter(batch *git.Batch, origin string, catalog *Catalog) *Writ
 
 // Add sets the note of a node.
 func (w *Writer) Add(node git.ID, p *Payload) error {
-	data, err := Marshal(p)
+	data, err := p.marshal()
 	if err == nil {
 		w.notes[node.String()] = w.batch.Add(git.KindBlob, data, "note "+p.Type, nil)
 	}

@@ -72,6 +72,9 @@ func (p *pack) add(id ID, entry []byte, hint string) {
 		p.data = append(make([]byte, 0, 32<<10), "PACK\x00\x00\x00\x02\x00\x00\x00\x00"...)
 	}
 	p.objects = append(p.objects, packedObject{id, uint32(len(p.data)), crc32.ChecksumIEEE(entry), crc32.ChecksumIEEE([]byte(hint))})
+	if cap(p.data)-len(p.data) < len(entry) { // append would grow it by a quarter, and copy a large pack five times over
+		p.data = slices.Grow(p.data, max(len(entry), len(p.data)))
+	}
 	p.data = append(p.data, entry...)
 }
 
