@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"git-agent/dag"
+	"git-agent/hooks"
 	"git-agent/internal/fault"
 	"git-agent/internal/redact"
 	"git-agent/internal/share"
@@ -54,6 +55,9 @@ func (c *redactCmd) Run(a *app) error {
 		}
 	}
 	results, err := redact.Everywhere(repo, keys, request)
+	if err == nil && !c.DryRun {
+		err = hooks.Erase(repo.Git().CommonDir, request.Text, redact.Mark)
+	}
 	if err != nil {
 		return err
 	}
