@@ -55,6 +55,7 @@ func Within[V any](m map[Path]V, path Path) (value V, ok bool) {
 
 // Rejected reports whether git fsck refuses an entry: a name that some file
 // system takes for .git, or one of git's own files with the wrong type.
+// A plain folder's store counts as .git, since its hooks and config run programs.
 func Rejected(name string, mode Mode) bool {
 	if name == "." || name == ".." {
 		return true
@@ -64,7 +65,7 @@ func Rejected(name string, mode Mode) bool {
 	}
 	for part := range strings.SplitSeq(name, `\`) {
 		switch foldName(part) {
-		case ".git", "git~1":
+		case ".git", "git~1", StoreName:
 			return true
 		case ".gitmodules", "gitmod~1":
 			return mode != ModeFile && mode != ModeExec

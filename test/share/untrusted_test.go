@@ -105,7 +105,7 @@ func (m *team) spoil(eve *sandbox, session, folder string) {
 func TestEveryWriterRefusesAnUnsafeTree(t *testing.T) {
 	m := onFile(t)
 	eve := m.clone("eve", "eve@example.com")
-	folders := map[string]string{"git": ".git", "up": ".."}
+	folders := map[string]string{"git": ".git", "up": "..", "store": ".git-agent"}
 	for session, folder := range folders {
 		m.spoil(eve, session, folder)
 	}
