@@ -15,14 +15,17 @@ var ErrLocked = errors.New("locked by another process")
 
 // Lock waits for an exclusive lock on the file at path, creating it and its
 // folder if need be. Closing the file, or dying, releases the lock.
-func Lock(path string) (*os.File, error) { return lock(path, unix.LOCK_EX) }
+func Lock(path string) (*os.File, error) { return lock(path, unix.LOCK_EX, 0o666) }
+
+// LockAs is Lock with the permissions that a new file gets.
+func LockAs(path string, perm fs.FileMode) (*os.File, error) { return lock(path, unix.LOCK_EX, perm) }
 
 // TryLock is Lock without the waiting.
-func TryLock(path string) (*os.File, error) { return lock(path, unix.LOCK_EX|unix.LOCK_NB) }
+func TryLock(path string) (*os.File, error) { return lock(path, unix.LOCK_EX|unix.LOCK_NB, 0o666) }
 
-func lock(path string, how int) (*os.File, error) {
+func lock(path string, how int, perm fs.FileMode) (*os.File, error) {
 	for {
-		f, err := Create(path, os.O_RDWR, 0o666)
+		f, err := Create(path, os.O_RDWR, perm)
 		if err != nil {
 			return nil, err
 		}

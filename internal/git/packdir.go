@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"git-agent/internal/crashpoint"
 	"git-agent/internal/fsutil"
@@ -22,10 +21,13 @@ import (
 func (r *Repo) packPath(name string) string { return filepath.Join(r.ObjectDir, "pack", name) }
 func (r *Repo) syncPacks() error            { return fsutil.SyncDirs(r.packPath("")) }
 
+// keepMark tells a .keep file of ours from one of git's, even if we were killed before writing to it.
+const keepMark = 0o100
+
 func (r *Repo) writePack(p *pack) (*os.File, error) {
 	sum, index, hints := p.seal(r.Hash)
 	base := r.packPath("pack-" + sum.String())
-	keep, err := fsutil.Lock(base + ".keep")
+	keep, err := fsutil.LockAs(base+".keep", 0o666|keepMark)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +85,7 @@ func (r *Repo) sweepPacks() {
 		}
 		content, _ := os.ReadFile(base + ".keep")
 		info, err := entry.Info()
-		stillborn := err == nil && info.Size() == 0 && !exists(base+".pack") && time.Since(info.ModTime()) > time.Hour
+		stillborn := err == nil && info.Size() == 0 && info.Mode()&keepMark != 0 && !exists(base+".pack")
 		if stillborn || bytes.HasPrefix(content, []byte(ticketHeader)) {
 			if keep, err := fsutil.TryLock(base + ".keep"); err == nil {
 				r.releasePack(keep)

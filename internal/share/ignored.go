@@ -73,7 +73,8 @@ func (p *pusher) findUnfiltered(s *plan, histories []*history) (findings []Findi
 		return nil, nil
 	}
 	for _, h := range histories {
-		for _, v := range h.versions {
+		for i := range h.versions {
+			v := &h.versions[i] // not a copy: the scan is filling in its size
 			if !s.filtered[v.node] {
 				continue
 			}
@@ -87,7 +88,7 @@ func (p *pusher) findUnfiltered(s *plan, histories []*history) (findings []Findi
 			}
 			for _, f := range filtered {
 				if f.Raw && f.Path == h.path {
-					one := history{path: h.path, versions: []version{v}}
+					one := history{path: h.path, versions: []version{{node: v.node, blob: v.blob}}}
 					findings = append(findings, one.findings("stored without its filter "+f.Filter, "to send it as it is, add --unfiltered")...)
 				}
 			}

@@ -138,7 +138,8 @@ func (p *pusher) treeBefore(s *plan, n dag.Commit) (_ git.ID, err error) {
 }
 
 func (h *history) findings(problem, way string) (findings []Finding) {
-	for _, v := range h.versions {
+	for i := range h.versions {
+		v := &h.versions[i] // not a copy: the scan may be filling in its size
 		findings = append(findings, Finding{Problem: problem, Node: v.node, Path: h.path, blob: v.blob, Hint: eraseHint(h.path) + "\n" +
 			cmp.Or(way, "to send it all the same: git config --add agent.allowPath "+ShellWord(h.path))})
 	}
