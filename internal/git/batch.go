@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"os"
 	"sync"
+	"sync/atomic"
 )
 
 // packLimit bounds the memory of a batch: past it, a pack is written.
 const packLimit = 48 << 20
+
+// storedLimit is how much of a batch is left for the roll-up to compress. Below
+// it, compressing takes longer than writing and syncing the extra bytes.
+const storedLimit = 512 << 10
 
 // Batch collects new objects and writes them as a pack, which costs two file
 // syncs however many there are. It is safe for concurrent use.
@@ -19,6 +24,8 @@ type Batch struct {
 	repo    *Repo
 	scratch bool
 	base    Trees // for the trees that it does not have itself
+
+	size atomic.Int64
 
 	mu    sync.Mutex
 	added map[ID]bool
@@ -53,7 +60,7 @@ func (b *Batch) Add(kind Kind, data []byte, hint string, stored func(ID) bool) I
 	if b.scratch || stored != nil && stored(id) || !b.claim(id) {
 		return id
 	}
-	packed := packEntry(kind, data)
+	packed := packEntry(kind, data, b.size.Add(int64(len(data))) <= storedLimit)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.pack.add(id, packed, hint); len(b.pack.data) > packLimit {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/adler32"
 	"hash/crc32"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -39,24 +40,34 @@ var compressors = sync.Pool{New: func() any {
 }}
 
 // packEntry encodes an object as it stands in a pack.
-func packEntry(kind Kind, data []byte) []byte {
-	entry := append(make([]byte, 0, 32+min(len(data), 1<<16)), byte(kind)<<4|byte(len(data)&15))
+func packEntry(kind Kind, data []byte, stored bool) []byte {
+	room := min(len(data), 1<<16)
+	if stored {
+		room = len(data) + len(data)>>10
+	}
+	entry := append(make([]byte, 0, 32+room), byte(kind)<<4|byte(len(data)&15))
 	if rest := uint64(len(data) >> 4); rest > 0 {
 		entry[0] |= 0x80
 		entry = binary.AppendUvarint(entry, rest)
 	}
 	// Trees are mostly hashes, and small objects gain less from compression
-	// than from the deltas they get later: these go in one stored block.
-	return deflate(entry, data, len(data) < 2048 || kind == KindTree)
+	// than from the deltas they get later: these are stored too.
+	return deflate(entry, data, stored || len(data) < 2048 || kind == KindTree && len(data) < 1<<16)
 }
 
-// deflate appends data as a zlib stream, in one stored block if that is asked for and will do.
+// deflate appends data as a zlib stream, compressed unless it is to be stored.
 func deflate(entry, data []byte, stored bool) []byte {
-	if stored && len(data) < 1<<16 {
-		entry = append(entry, 0x78, 0x01, 0x01)
-		entry = binary.LittleEndian.AppendUint16(entry, uint16(len(data)))
-		entry = binary.LittleEndian.AppendUint16(entry, ^uint16(len(data)))
-		return be.AppendUint32(append(entry, data...), adler32.Checksum(data))
+	if stored {
+		entry = append(entry, 0x78, 0x01)
+		for rest, final := data, byte(0); final == 0; {
+			size := uint16(min(len(rest), math.MaxUint16))
+			if int(size) == len(rest) {
+				final = 1
+			}
+			entry = binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(append(entry, final), size), ^size)
+			entry, rest = append(entry, rest[:size]...), rest[size:]
+		}
+		return be.AppendUint32(entry, adler32.Checksum(data))
 	}
 	out := bytes.NewBuffer(entry)
 	w := compressors.Get().(*zlib.Writer)

@@ -18,6 +18,8 @@ import (
 const (
 	// rollUpAt is how many packs of ours may gather. Git starts its own gc at 50.
 	rollUpAt = 24
+	// freshObjects is about how many objects so many steps make.
+	freshObjects = 25 * rollUpAt
 	// rollUpLeast is how many are merged at the least, whatever their sizes.
 	rollUpLeast = 16
 	// restingPacks is how many may stay when recording pauses. Every git command opens them all.
@@ -229,8 +231,13 @@ func (r *Repo) packObjects(list []byte) (string, error) {
 	if err := os.WriteFile(filepath.Join(temp, "info", "alternates"), []byte("..\n"), 0o666); err != nil {
 		return "", err
 	}
-	cmd := r.Plumbing("-c", "pack.writeReverseIndex=false", "-c", "pack.packSizeLimit=0", "-c", "pack.indexVersion=2",
-		"pack-objects", "--quiet", "--delta-base-offset", "--threads=1", "--window=6", "--depth=50", filepath.Join(temp, "pack"))
+	args := []string{"-c", "pack.writeReverseIndex=false", "-c", "pack.packSizeLimit=0", "-c", "pack.indexVersion=2",
+		"pack-objects", "--quiet", "--delta-base-offset", "--threads=1", "--window=6", "--depth=50"}
+	// So few objects are fresh from their steps, which left them uncompressed.
+	if bytes.Count(list, []byte("\n")) <= freshObjects {
+		args = append(args, "--no-reuse-object", "--compression=1")
+	}
+	cmd := r.Plumbing(append(args, filepath.Join(temp, "pack"))...)
 	cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+temp)
 	out, err := Output(cmd, list)
 	return "pack-" + strings.TrimSpace(string(out)), err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -101,10 +102,19 @@ func (s *server) wait(idle time.Duration) {
 				untidy = false
 				s.repo.Tidy()
 				s.returnBorrowed()
-				debug.FreeOSMemory()
+				trimMemory()
 			}
 			timer.Reset(lookEvery)
 		}
+	}
+}
+
+// trimMemory gives back what a large job has left. A little is kept, or the next step would fault it all in again.
+func trimMemory() {
+	const spare = 24 << 20
+	var heap runtime.MemStats
+	if runtime.ReadMemStats(&heap); heap.HeapIdle-heap.HeapReleased > spare || heap.NextGC > 4*spare {
+		debug.FreeOSMemory()
 	}
 }
 
