@@ -40,11 +40,11 @@ func benchShapes(b *bench) {
 			return r
 		}
 		ours, peer := fill(), newShadow(fill())
-		t := b.raceFor(2, 7, ours.checkpoints(last), ours.with("GIT_AGENT_WATCH=0").checkpoints(last), peer.checkpoints(last))
+		t := b.raceFor(2, 7, ours.rewinds(last), peer.rewinds(last))
+		b.faster("Rewind, "+shape.name, 1, t[0], t[1])
+		t = b.raceFor(2, 7, ours.checkpoints(last), ours.with("GIT_AGENT_WATCH=0").checkpoints(last), peer.checkpoints(last))
 		b.faster("Checkpoint, "+shape.name, 1, t[0], t[2])
 		b.faster("Checkpoint by scan, "+shape.name, 1, t[1], t[2])
-		t = b.raceFor(2, 7, ours.rewinds(last), peer.rewinds(last))
-		b.faster("Rewind, "+shape.name, 1, t[0], t[1])
 	}
 }
 

@@ -38,27 +38,30 @@ type ConversationDiff struct {
 
 // Compare returns the differences in files, memory and conversation between two nodes.
 func (r *Repo) Compare(from, to *Node) (*Comparison, error) {
-	span, err := r.SpanOf(from, to)
-	if err != nil {
-		return nil, err
-	}
-	files, err0 := r.Diff(span)
+	c, err0 := r.CompareFiles(from, to)
 	oldMemory, err1 := r.Memory(from)
 	newMemory, err2 := r.Memory(to)
 	oldMessages, err3 := r.Context(from)
 	newMessages, err4 := r.Context(to)
-	var fork *Fork
-	if from.key != to.key || from.Branch != to.Branch {
-		fork, err = r.Fork(from, to)
-	}
-	if err := cmp.Or(err, err0, err1, err2, err3, err4); err != nil {
+	if err := cmp.Or(err0, err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
-	return &Comparison{
-		From: from.ID, To: to.ID, Fork: fork, Files: files,
-		Memory:       diffMemory([]MemoryChange{}, nil, gjson.ParseBytes(oldMemory), gjson.ParseBytes(newMemory)),
-		Conversation: diffConversations(oldMessages, newMessages),
-	}, nil
+	c.Memory = diffMemory([]MemoryChange{}, nil, gjson.ParseBytes(oldMemory), gjson.ParseBytes(newMemory))
+	c.Conversation = diffConversations(oldMessages, newMessages)
+	return c, nil
+}
+
+// CompareFiles is Compare without memory and conversation, which may take a walk through the whole history.
+func (r *Repo) CompareFiles(from, to *Node) (*Comparison, error) {
+	c := &Comparison{From: from.ID, To: to.ID}
+	span, err := r.SpanOf(from, to)
+	if err == nil {
+		c.Files, err = r.Diff(span)
+	}
+	if err == nil && (from.key != to.key || from.Branch != to.Branch) {
+		c.Fork, err = r.Fork(from, to)
+	}
+	return c, err
 }
 
 func diffMemory(changes []MemoryChange, path []string, before, after gjson.Result) []MemoryChange {

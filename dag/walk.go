@@ -17,6 +17,7 @@ func (r *Repo) walk(from, until []ID) iter.Seq2[header, error] {
 	return func(yield func(header, error) bool) {
 		var front []visit // the last recorded at the end
 		wanted := 0
+		reader := r.git.NewAncestry()
 		push := func(id ID, isWanted bool) error {
 			h, err := r.header(id)
 			if err != nil {
@@ -48,6 +49,7 @@ func (r *Repo) walk(from, until []ID) iter.Seq2[header, error] {
 				}
 			}
 			if v.parent() != "" {
+				reader.Expect(v.parent(), v.Depth)
 				err = push(v.parent(), v.wanted)
 			}
 		}

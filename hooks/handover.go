@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"git-agent/dag"
+	"git-agent/internal/term"
 )
 
 // A hand-over is passed as one argument, which Linux limits to 128 KiB.
@@ -39,7 +40,7 @@ func handOver(repo *dag.Repo, at *dag.Node, a *Agent, why string) (*Conversation
 		"Say briefly where the work stands, and wait for my next instruction.\n" + strings.Join(parts, "")
 	c := &Conversation{File: copyPath(repo.Git().CommonDir, at.Session, "hand-over-"+at.ID.Short()+".md"), HandOver: why}
 	if a != nil {
-		c.Agent, c.Command = a.Name, fmt.Sprintf(`%s "$(cat %s)"`, a.prompting, shellQuote(c.File))
+		c.Agent, c.Command = a.Name, fmt.Sprintf(`%s "$(cat %s)"`, a.prompting, term.ShellWord(c.File))
 	}
 	return c, writePrivate(c.File, text)
 }

@@ -14,6 +14,7 @@ import (
 	"git-agent/internal/fault"
 	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
+	"git-agent/internal/term"
 )
 
 // Scope is how far an installation reaches.
@@ -186,7 +187,7 @@ func (a *Agent) command(scope Scope, event string) string {
 	program := "git-agent"
 	if _, err := exec.LookPath(program); err != nil && scope != Team {
 		if self, err := os.Executable(); err == nil {
-			program = shellQuote(self)
+			program = term.ShellWord(self)
 		}
 	}
 	command := program + a.signature(scope)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"git-agent/internal/term"
 	"github.com/tidwall/gjson"
 )
 
@@ -104,7 +105,7 @@ func forkOpenCode(f *forking) error {
 	renew := func(id string) string { return id[:max(0, len(id)-len(mark))] + mark }
 	f.ID = renew(f.old)
 	f.File = copyPath(f.commonDir, f.old, f.ID+".json")
-	f.Command = "opencode import " + shellQuote(f.File) + " && opencode --session " + f.ID
+	f.Command = "opencode import " + term.ShellWord(f.File) + " && opencode --session " + f.ID
 	var header string
 	var messages []string
 	err := eachRecord(f.source, func(line int, r *record, broken error) error {

@@ -103,7 +103,11 @@ func (c *diffCmd) compare(a *app) (repo *dag.Repo, comparison *dag.Comparison, s
 	if err != nil {
 		return nil, nil, span, err
 	}
-	if comparison, err = repo.Compare(cmp.Or(from, to), to); err != nil {
+	compare := repo.Compare
+	if !a.JSON && (c.Stat || c.NameOnly || c.NameStatus || len(c.rest) > 0) {
+		compare = repo.CompareFiles
+	}
+	if comparison, err = compare(cmp.Or(from, to), to); err != nil {
 		return nil, nil, span, err
 	}
 	if c.To == "" { // a turn, or the present files, are no second attempt

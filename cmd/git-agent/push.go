@@ -191,7 +191,7 @@ func warnLeftBehind(repo *dag.Repo, id dag.Selector, why string) error {
 	for _, path := range paths {
 		warn("  %s", dag.QuotePath(path))
 	}
-	hint("send each to its own remote: git agent push --user %s --session %s", share.ShellWord(id.User), share.ShellWord(id.Session))
+	hint("send each to its own remote: git agent push --user %s --session %s", term.ShellWord(id.User), term.ShellWord(id.Session))
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
 	"git-agent/internal/links"
+	"git-agent/internal/term"
 	"git-agent/refs"
 )
 
@@ -156,7 +157,7 @@ func (p *pusher) holdBack(s *plan, histories []*history, isNew map[git.ID]bool) 
 			if !committed {
 				s.Status = Held
 				s.stop(Finding{Problem: "not in the pushed commits", Node: v.node, Path: h.path,
-					Hint: fmt.Sprintf("look with 'git agent push --dry-run', then approve it once: git agent push %s %s", p.remote, ShellWord(s.String()))})
+					Hint: fmt.Sprintf("look with 'git agent push --dry-run', then approve it once: git agent push %s %s", p.remote, term.ShellWord(s.String()))})
 				break
 			}
 		}

@@ -1,9 +1,9 @@
 package share
 
 import (
-	"strings"
 
 	"git-agent/internal/git"
+	"git-agent/internal/term"
 )
 
 // This file words the ways on from a stopped push.
@@ -11,13 +11,5 @@ import (
 const allowHint = "if it is no secret: git config --add agent.allowSecret %s"
 
 func eraseHint(path git.Path) string {
-	return "erase the file: git agent redact --path " + ShellWord(":/"+path)
-}
-
-// ShellWord quotes a text for a command in a hint.
-func ShellWord[Text ~string](text Text) string {
-	if strings.Trim(strings.ToLower(string(text)), "abcdefghijklmnopqrstuvwxyz0123456789._/:@-") == "" {
-		return string(text)
-	}
-	return "'" + strings.ReplaceAll(string(text), "'", `'\''`) + "'"
+	return "erase the file: git agent redact --path " + term.ShellWord(":/"+path)
 }

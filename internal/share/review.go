@@ -10,6 +10,7 @@ import (
 
 	"git-agent/dag"
 	"git-agent/internal/git"
+	"git-agent/internal/term"
 	"git-agent/refs"
 )
 
@@ -141,7 +142,7 @@ func (h *history) findings(problem, way string) (findings []Finding) {
 	for i := range h.versions {
 		v := &h.versions[i] // not a copy: the scan may be filling in its size
 		findings = append(findings, Finding{Problem: problem, Node: v.node, Path: h.path, blob: v.blob, Hint: eraseHint(h.path) + "\n" +
-			cmp.Or(way, "to send it all the same: git config --add agent.allowPath "+ShellWord(h.path))})
+			cmp.Or(way, "to send it all the same: git config --add agent.allowPath "+term.ShellWord(h.path))})
 	}
 	return findings
 }

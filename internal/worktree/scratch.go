@@ -25,6 +25,7 @@ type Scratch struct {
 	dir     string
 	holds   Snapshot
 	folders map[git.Path]map[string]stamp // what was put in each
+	listed  map[git.Path]stat             // each folder as it was when last listed
 	lent    map[git.Path]bool
 }
 
@@ -45,7 +46,7 @@ func stampOf(st *unix.Stat_t) stamp {
 
 // NewScratch returns a Scratch in dir, which must not exist. Its parent must be the caller's own.
 func (w *Worktree) NewScratch(dir string) *Scratch {
-	return &Scratch{w: w, dir: dir, folders: map[git.Path]map[string]stamp{"": {}}, lent: map[git.Path]bool{}}
+	return &Scratch{w: w, dir: dir, folders: map[git.Path]map[string]stamp{"": {}}, listed: map[git.Path]stat{}, lent: map[git.Path]bool{}}
 }
 
 // Fill makes the folder hold just a snapshot, and copies of the worktree's
@@ -205,7 +206,7 @@ func (s *Scratch) sweep() (lost []git.Path, err error) {
 		folder := queue[len(queue)-1]
 		queue = queue[:len(queue)-1]
 		var found map[string]stamp
-		if found, err = stampsIn(s.path(folder)); err != nil {
+		if found, err = s.stampsIn(folder); err != nil {
 			break
 		}
 		prefix := git.Path(strings.TrimPrefix(string(folder)+"/", "/"))
@@ -223,8 +224,10 @@ func (s *Scratch) sweep() (lost []git.Path, err error) {
 	return lost, err
 }
 
-func stampsIn(dir string) (map[string]stamp, error) {
+// stampsIn returns what a folder holds. One that has not changed since it was listed holds the names that were left in it.
+func (s *Scratch) stampsIn(folder git.Path) (map[string]stamp, error) {
 	var st unix.Stat_t
+	dir := s.path(folder)
 	if unix.Lstat(dir, &st) == nil && st.Mode&0o700 != 0o700 {
 		_ = os.Chmod(dir, 0o755) // a failure shows when it is read or written
 	}
@@ -233,7 +236,11 @@ func stampsIn(dir string) (map[string]stamp, error) {
 		return nil, err
 	}
 	defer f.Close()
-	names, err := f.Readdirnames(-1)
+	names := slices.Collect(maps.Keys(s.folders[folder]))
+	if now := statOf(&st); now != s.listed[folder] {
+		s.listed[folder] = now
+		names, err = f.Readdirnames(-1)
+	}
 	stamps, fd := make(map[string]stamp, len(names)), int(f.Fd())
 	for _, name := range names {
 		if statAt(fd, name, &st) == nil {
