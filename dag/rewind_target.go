@@ -9,7 +9,7 @@ import (
 // aim finds the target, and the session that goes there.
 func (w *rewinding) aim() (err error) {
 	if w.Undo || w.Switch {
-		if w.session, err = w.Repo.Session(w.Selector); err != nil {
+		if w.session, err = w.Session(w.Selector); err != nil {
 			return err
 		}
 	}
@@ -90,7 +90,7 @@ func (w *rewinding) chooseSession() (err error) {
 	case w.Selector.Session == "" && w.target.absolute && w.edit == nil:
 		w.session, err = w.loadKey(n.key)
 	default:
-		if w.session, err = w.Repo.Session(w.Selector); fault.Is(err, fault.NotFound) {
+		if w.session, err = w.Session(w.Selector); fault.Is(err, fault.NotFound) {
 			w.session, err = w.load(Selector{cmp.Or(w.User, w.DefaultUser()), w.Selector.Session})
 		}
 	}

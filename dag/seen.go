@@ -1,11 +1,8 @@
 package dag
 
 import (
-	"fmt"
 	"hash/maphash"
 	"slices"
-
-	"git-agent/refs"
 )
 
 // seenEvents holds a hash of the event id of each node of a session, at a few bytes a node.
@@ -28,11 +25,6 @@ func (e *seenEvents) has(event string) bool {
 
 // catchUp adds the nodes that tips have gained.
 func (e *seenEvents) catchUp(r *Repo, tips []ID) error {
-	if e.tips == nil && len(tips) > 0 {
-		if err := e.readLine(r, tips[0]); err != nil {
-			return err
-		}
-	}
 	for h, err := range r.walk(tips, e.tips) {
 		if err != nil {
 			return err
@@ -41,29 +33,6 @@ func (e *seenEvents) catchUp(r *Repo, tips []ID) error {
 	}
 	e.tips = tips
 	return nil
-}
-
-// readLine adds a long line of nodes in bulk, where a walk would take a round trip to git for each.
-func (e *seenEvents) readLine(r *Repo, tip ID) error {
-	const chunk = 512
-	h, err := r.header(tip)
-	if err != nil || h.Depth < chunk {
-		return err
-	}
-	ids, err := r.git.RevList("--first-parent", fmt.Sprint("--max-count=", h.Depth+1), tip.String())
-	for ids := range slices.Chunk(ids, chunk) {
-		commits, err := r.git.ReadCommits(ids)
-		if err != nil {
-			return err
-		}
-		for _, commit := range commits {
-			if mark, ok := refs.ReadMark(commit); ok {
-				e.add(mark.Event)
-			}
-		}
-	}
-	e.tips = []ID{tip}
-	return err
 }
 
 // locateRepeats is locate for events that are nearly always new. Opening the

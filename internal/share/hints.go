@@ -1,7 +1,6 @@
 package share
 
 import (
-
 	"git-agent/internal/git"
 	"git-agent/internal/term"
 )

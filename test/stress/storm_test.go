@@ -39,7 +39,7 @@ func TestEverythingAtOnce(t *testing.T) {
 	s.Sh(`git init -q --bare ../remote; git remote add origin ../remote; git push -qu origin HEAD; git clone -q ../remote ../teammate
 		git worktree add -q -b topic ../topic; mkdir ../mount`)
 	s.nodes = []string{s.Checkpoint("--session", "s0")}
-	t.Cleanup(func() { s.Try("agentfs", "-u", "../mount") })
+	t.Cleanup(func() { s.TryAgent("mount", "-u", "../mount") })
 
 	var users sync.WaitGroup
 	actors := []func(*rand.Rand, int){s.rewind, s.readMount, s.share, s.useGit}
@@ -146,7 +146,7 @@ func (s *storm) rewind(random *rand.Rand, _ int) {
 // readMount mounts, reads a node's files, and now and then kills the mount.
 func (s *storm) readMount(random *rand.Rand, _ int) {
 	var mount struct{ PID int }
-	if r := s.Try("agentfs", "--json", "../mount"); json.Unmarshal([]byte(r.Stdout), &mount) != nil {
+	if r := s.TryAgent("mount", "--json", "../mount"); json.Unmarshal([]byte(r.Stdout), &mount) != nil {
 		s.t.Errorf("cannot mount: %s", r)
 		return
 	}
@@ -166,7 +166,7 @@ func (s *storm) readMount(random *rand.Rand, _ int) {
 		s.count("read")
 	}
 	if random.IntN(2) == 0 {
-		s.Try("agentfs", "-u", "../mount")
+		s.TryAgent("mount", "-u", "../mount")
 	} else if syscall.Kill(mount.PID, syscall.SIGKILL) == nil {
 		testkit.Eventually(s.t, "the mount to die", func() bool { _, err := os.ReadDir(s.Path("../mount/sessions")); return err != nil })
 	}
