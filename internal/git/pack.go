@@ -52,7 +52,7 @@ func packEntry(kind Kind, data []byte, stored bool) []byte {
 	}
 	// Trees are mostly hashes, and small objects gain less from compression
 	// than from the deltas they get later: these are stored too.
-	return deflate(entry, data, stored || len(data) < 2048 || kind == KindTree && len(data) < 1<<16)
+	return deflate(entry, data, stored || len(data) < 2048 || kind == KindTree)
 }
 
 // deflate appends data as a zlib stream, compressed unless it is to be stored.

@@ -51,7 +51,7 @@ func Open(dir string) (*Repo, error) {
 }
 
 func open(dir string, env []string) (*Repo, error) {
-	r := &Repo{env: env, trees: memo.New[ID, Tree](12 << 20), commits: memo.New[ID, *Commit](4 << 20)}
+	r := &Repo{env: env, trees: memo.New[ID, Tree](24 << 20), commits: memo.New[ID, *Commit](4 << 20)}
 	var listing []byte
 	listed := make(chan error, 1)
 	go func() {

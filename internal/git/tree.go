@@ -159,7 +159,11 @@ func (t Tree) encode() []byte {
 	}
 	data := make([]byte, 0, size)
 	for _, e := range t {
-		data = append(strconv.AppendUint(data, uint64(e.Mode), 8), ' ')
+		if e.Mode == ModeFile { // nearly all, and octal is slow to format
+			data = append(data, "100644 "...)
+		} else {
+			data = append(strconv.AppendUint(data, uint64(e.Mode), 8), ' ')
+		}
 		data = append(append(append(data, e.Name...), 0), e.ID...)
 	}
 	return data

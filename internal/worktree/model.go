@@ -195,3 +195,11 @@ func (e *entry) why() reason {
 func (e *entry) inTree() bool {
 	return (e.scope == captured || e.scope == sparse) && e.why() == notSkipped
 }
+
+// treeID returns the id that the entry has in its folder's tree, if that is known.
+func (e *entry) treeID() git.ID {
+	if e.dir != nil {
+		return e.dir.id
+	}
+	return e.id
+}

@@ -227,6 +227,28 @@ func (s *scan) readRuleFiles(d *dir, fd int) bool {
 // checksum tells a changed text from the one before. It is zero for no text.
 func checksum(text []byte) uint64 { return uint64(len(text))<<32 | uint64(crc32.ChecksumIEEE(text)) }
 
+// sharedStats is how many files of one huge folder are a job for one core.
+const sharedStats = 2000
+
+// findUnchanged rules out on all cores the files that need no second look.
+func findUnchanged(entries []entry, fd int) []bool {
+	unchanged := make([]bool, len(entries))
+	var starts []int
+	for start := 0; start < len(entries); start += sharedStats {
+		starts = append(starts, start)
+	}
+	_ = inParallel(starts, runtime.GOMAXPROCS(0), func(start int) error {
+		var st unix.Stat_t
+		for i := start; i < min(start+sharedStats, len(entries)); i++ {
+			e := &entries[i]
+			unchanged[i] = e.id != "" && statAt(fd, e.name, &st) == nil && statOf(&st) == e.stat && st.Nlink == 1 &&
+				git.FileMode(uint32(st.Mode)) == e.mode //nolint:unconvert // Mode is narrower on some systems
+		}
+		return nil
+	})
+	return unchanged
+}
+
 // statFiles compares the stat data of d's files: all, or those that are new or touched.
 func (s *scan) statFiles(d *dir, fd int, all bool, touched map[string]bool) {
 	if all {
@@ -234,13 +256,17 @@ func (s *scan) statFiles(d *dir, fd int, all bool, touched map[string]bool) {
 	}
 	var seeds []*entry
 	var st unix.Stat_t
+	var unchanged []bool
+	if all && len(d.entries) > 2*sharedStats {
+		unchanged = findUnchanged(d.entries, fd)
+	}
 	for i := range d.entries {
 		e := &d.entries[i]
 		if e.scope != captured || e.mode == git.ModeDir {
 			continue
 		}
 		isTouched := touched[e.name]
-		if !all && !isTouched && e.id != "" {
+		if !isTouched && (!all && e.id != "" || unchanged != nil && unchanged[i]) {
 			continue
 		}
 		err := statAt(fd, e.name, &st)

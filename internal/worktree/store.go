@@ -67,8 +67,7 @@ func (w *Worktree) store(top int, batch *git.Batch, bases []git.ID) (Snapshot, e
 	}
 	for _, job := range slices.Backward(s.folders) {
 		d := job.dir
-		tree, _ := s.tree(d)
-		d.id = batch.AddTree(tree, d.prefix, func(id git.ID) bool {
+		d.id = batch.AddTree(s.tree(d), d.prefix, func(id git.ID) bool {
 			return slices.Contains(job.bases, id) || id == s.emptyTree && d.parent != nil
 		})
 		d.listed = false
@@ -90,27 +89,21 @@ func (s *store) summarize(d *dir) {
 		}
 	}
 	d.id, d.listed = "", false
-	if tree, complete := s.tree(d); complete {
-		d.id = s.repo.Hash.SumTree(tree)
+	if !slices.ContainsFunc(d.entries, func(e entry) bool { return e.inTree() && e.treeID() == "" }) {
+		d.id = s.repo.Hash.SumTree(s.tree(d))
 		d.changed.Store(false)
 	}
 }
 
-func (s *store) tree(d *dir) (tree git.Tree, complete bool) {
-	tree = make(git.Tree, 0, len(d.entries))
+// tree returns the tree of a folder whose entries all have their ids.
+func (s *store) tree(d *dir) git.Tree {
+	tree := make(git.Tree, 0, len(d.entries))
 	for i := range d.entries {
-		e := &d.entries[i]
-		id := e.id
-		if e.dir != nil {
-			id = e.dir.id
-		}
-		if e.inTree() && id == "" {
-			return nil, false
-		} else if e.inTree() && id != s.emptyTree {
-			tree = append(tree, git.Entry{Name: e.name, Item: git.Item{Mode: e.mode, ID: id}})
+		if e := &d.entries[i]; e.inTree() && e.treeID() != s.emptyTree {
+			tree = append(tree, git.Entry{Name: e.name, Item: git.Item{Mode: e.mode, ID: e.treeID()}})
 		}
 	}
-	return tree, true
+	return tree
 }
 
 // plan lists the folders and files below d that must be written.
@@ -149,17 +142,20 @@ func (s *store) plan(d *dir, bases []git.ID, newIn *newcomer) error {
 }
 
 // heldAt returns the ids that the trees hold for e's name, or that one is e's own.
+// Entries come in order, so it drops from the trees what comes before that name.
 func heldAt(trees []git.Tree, e *entry) (held []git.ID, stored bool) {
-	id := e.id
-	if e.dir != nil {
-		id = e.dir.id
-	}
-	for _, tree := range trees {
-		item := tree.Find(e.name)
-		if item.Mode == 0 || item.Mode == git.ModeGitlink || (item.Mode == git.ModeDir) != (e.dir != nil) {
+	for i := range trees {
+		for len(trees[i]) > 0 && trees[i][0].Name < e.name {
+			trees[i] = trees[i][1:]
+		}
+		if len(trees[i]) == 0 || trees[i][0].Name != e.name {
 			continue
 		}
-		if item.ID == id {
+		item := trees[i][0].Item
+		if item.Mode == git.ModeGitlink || (item.Mode == git.ModeDir) != (e.dir != nil) {
+			continue
+		}
+		if item.ID == e.treeID() {
 			return nil, true
 		}
 		if !slices.Contains(held, item.ID) {
