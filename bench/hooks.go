@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -131,9 +130,9 @@ func (c *conversation) imports(peak *int64) contender {
 			c.git("init", "-q")
 		},
 		run: func() {
-			cmd := c.command("git", "agent", "import", "--json", c.transcript)
-			said = string(get(cmd.Output()))
-			*peak = max(*peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10)
+			// A direct child's peak would start from this program's own.
+			said = c.run(c.bench.tool("time", "time", "", "Debian's time"), "-f%M", "-o.git/peak", "git", "agent", "import", "--json", c.transcript)
+			*peak = max(*peak, gjson.ParseBytes(c.read(".git/peak")).Int()<<10)
 		},
 		verify: func() {
 			check(gjson.Get(said, "added").Int() == int64(c.steps+1), "import said %s of %d steps", said, c.steps)

@@ -22,7 +22,12 @@ type worktree struct {
 
 // client returns a client for the worktree that the session is in, or nil if that is not to be recorded.
 func (h Hook) client(payload gjson.Result, session string) *recorder.Client {
-	dir := cmp.Or(realPath(cmp.Or(payload.Get("workspace_roots.0").Str, payload.Get("cwd").Str)), h.Dir)
+	named := cmp.Or(payload.Get("workspace_roots.0").Str, payload.Get("cwd").Str)
+	dir := cmp.Or(realPath(named), h.Dir)
+	for dir == "" && filepath.IsAbs(named) { // the folder has been deleted
+		named = filepath.Dir(named)
+		dir = realPath(named)
+	}
 	here := worktreeAt(dir)
 	isOwn, fallback := func(w worktree) bool { return Knows(w.commonDir, session) }, here
 	if project := h.project(dir); project.client != nil {

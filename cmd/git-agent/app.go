@@ -64,7 +64,8 @@ func (a *app) run(args []string) (err error) {
 		}
 	}
 	dir, err := syscall.Getwd() // unlike os.Getwd, with no symlinks in it
-	if err != nil {
+	// A tool may delete the agent's folder, and that step must be recorded too.
+	if err != nil && commandName(args) != "hook" {
 		return fault.New(fault.Failed, "the current folder is gone: %w", err).Hint("change to one that exists")
 	}
 	a.client = recorder.NewClient(dir)

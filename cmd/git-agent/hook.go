@@ -43,7 +43,7 @@ func (c *hookCmd) Run(a *app) error {
 	} else if term.IsTerminal(os.Stdin) {
 		return usage("hook reads an agent's payload from stdin").Hint("'git agent install %s' has the agent call it", c.Agent)
 	}
-	dir, _ := syscall.Getwd() // it worked a moment ago
+	dir, _ := syscall.Getwd() // if that is gone, the payload says where it was
 	if answer := (hooks.Hook{Agent: agent, Event: c.Event, Scope: c.Scope, User: a.User, Dir: dir, Patience: c.Patience}).Run(os.Stdin); answer != "" {
 		a.out.Line("%s", answer)
 	}
