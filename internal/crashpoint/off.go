@@ -1,7 +1,5 @@
 //go:build !crashtest
 
-// Package crashpoint marks the steps between which a crash must be survivable.
-// The marks compile to nothing unless the crashtest build tag is set.
 package crashpoint
 
 // Pass marks that the named write step is done.
