@@ -76,9 +76,9 @@ func (r *Repo) Commits(key refs.Key, from, until []ID) (commits []Commit, err er
 	return commits, nil
 }
 
-// Reaches reports whether a node is one of the tips or comes before one.
-func (r *Repo) Reaches(tips []ID, node ID) bool {
-	for range r.walk([]ID{node}, tips) {
+// Reaches reports whether each node is one of the tips or comes before one.
+func (r *Repo) Reaches(tips []ID, nodes ...ID) bool {
+	for range r.walk(nodes, tips) {
 		return false
 	}
 	return true

@@ -58,7 +58,7 @@ func (s *Session) without(name string) (*Session, error) {
 	case len(rest.tips.Branches) == 0:
 		return nil, fault.New(fault.Refused, "'%s' is the session's only branch", name).
 			Hint("delete the session: git agent sessions --delete %s", s.ID())
-	case s.Branch == name || s.At.key == s.tips.Key && !s.repo.stillHas(&rest, []ID{s.At.ID}):
+	case s.Branch == name || s.At.key == s.tips.Key && !s.repo.Reaches(rest.Tips(), s.At.ID):
 		return nil, fault.New(fault.Refused, "the session stands on branch '%s'", name).Hint("leave it first: git agent switch <branch>")
 	}
 	return &rest, nil
@@ -75,7 +75,7 @@ func (s *Session) dropBranch(lock *refs.Lock, name string, rest *Session) (refs.
 	rewind, err := r.lastOfType(s.notes, s.Tips(), RewindNode, func(n *Node) bool { return n.Rewind != nil })
 	if err != nil {
 		return refs.Tips{}, err
-	} else if rewind != nil && !r.stillHas(rest, []ID{rewind.ID}) {
+	} else if rewind != nil && !r.Reaches(rest.Tips(), rewind.ID) {
 		p.Type, p.Rewind = RewindNode, rewind.Rewind
 	}
 	on := s.Branch

@@ -251,7 +251,7 @@ func (s *Session) locate(events []string) (map[string]ID, error) {
 		return err
 	})
 	until := splitTips(tips)
-	if err != nil || !s.repo.stillHas(s, until) {
+	if err != nil || !s.repo.Reaches(s.Tips(), until...) {
 		indexed, until = nil, nil
 	}
 	for event, id := range indexed {
@@ -270,12 +270,4 @@ func (s *Session) locate(events []string) (map[string]ID, error) {
 		s.repo.chores.start("index", func() { s.repo.updateIndex(s.tips.Key) })
 	}
 	return found, err
-}
-
-// stillHas reports whether the session reaches each of its earlier tips.
-func (r *Repo) stillHas(s *Session, earlier []ID) bool {
-	for range r.walk(earlier, s.Tips()) {
-		return false
-	}
-	return true
 }

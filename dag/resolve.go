@@ -140,7 +140,7 @@ func (r *Repo) isAbandonedWrite(n *Node) bool {
 		return false
 	}
 	s, err := r.readSession(n.key)
-	return err == nil && !r.stillHas(s, []ID{n.ID})
+	return err == nil && !r.Reaches(s.Tips(), n.ID)
 }
 
 // resolveQualified tries each way to read a name as [user/]session/rest, since all three may hold slashes.

@@ -20,7 +20,7 @@ func (s *Session) stay() ID {
 
 // lastHere returns the node from which the session's state follows, given the one with the highest Seq.
 func (s *Session) lastHere(newest ID) ID {
-	if stay := s.stay(); stay != "" && s.repo.stillHas(s, []ID{stay}) {
+	if stay := s.stay(); stay != "" && s.repo.Reaches(s.Tips(), stay) {
 		return stay
 	}
 	return newest

@@ -48,9 +48,6 @@ func (r *Repo) NewScratch() *Batch {
 	return b
 }
 
-// IsScratch reports whether the batch throws its objects away.
-func (b *Batch) IsScratch() bool { return b.scratch }
-
 // Add stores an object and returns its id. Objects with the same hint, which
 // is usually a path, are tried as deltas of each other when packs are merged.
 // stored, if not nil, tells whether the object is safely there already.
