@@ -199,7 +199,7 @@ func (d *draft) finish() (*Session, []git.RefUpdate, error) {
 		commit.Parents = []ID{d.tips.Notes}
 	}
 	next := d.Session
-	next.notes = tree
+	next.notes, next.fresh = tree, keepFresh(d.fresh, d.added)
 	for _, n := range d.added {
 		n.notes = tree
 	}

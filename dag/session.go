@@ -24,6 +24,7 @@ type Session struct {
 	notes   notes.Tree
 	last    *Node          // recorded last, on any branch; nil if the session does not exist yet
 	clock   int64          // the highest Seq, which a fetch may have taken past that of last
+	fresh   []*Node        // the last few, oldest first, if this process recorded them
 	catalog *notes.Catalog // for the one who has the turn
 }
 
