@@ -35,7 +35,7 @@ func (r *Repo) RecoverNotes(key refs.Key, damaged []*Node, missing []string) ([]
 		}
 		id = commit.Parent()
 		older, err := notes.Open(r.git, id)
-		if err != nil || refs.IsOurs(commit) {
+		if err != nil || refs.RoleOf(commit) != git.ForUser {
 			continue
 		}
 		damaged = slices.DeleteFunc(damaged, func(n *Node) bool {

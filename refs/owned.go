@@ -96,9 +96,19 @@ func (l *Lock) RemoveFolders() {
 	}
 }
 
-// IsOurs reports whether a commit is a node or a version of notes or links, and not one that was made for the user.
-func IsOurs(commit *git.Commit) bool {
-	_, isNode := ReadMark(commit)
-	return isNode || len(movedTips(commit)) > 0 || Stay(commit) != "" ||
-		slices.Contains([]string{NotesMessage(nil), PublishMessage, FetchMessage, "Link\n"}, commit.Message)
+// RoleOf tells a node from a version of notes or links, and both from a commit of the user's.
+func RoleOf(commit *git.Commit) git.Role {
+	if _, isNode := ReadMark(commit); isNode {
+		return git.ForFiles
+	}
+	if IsExactNotes(commit) || slices.Contains([]string{PublishMessage, FetchMessage, LinkMessage}, commit.Message) {
+		return git.ForNotes
+	}
+	return git.ForUser
+}
+
+// IsExactNotes reports whether a commit is a version of a session's own notes, in which nothing is masked.
+func IsExactNotes(commit *git.Commit) bool {
+	return strings.HasPrefix(commit.Message, NotesMessage(nil)) &&
+		(commit.Message == NotesMessage(nil) || len(movedTips(commit)) > 0 || Stay(commit) != "")
 }

@@ -122,6 +122,7 @@ func OfSharing(repo *git.Repo, k Key) ([]git.Ref, error) {
 const (
 	PublishMessage = "Publish\n"
 	FetchMessage   = "Fetch\n"
+	LinkMessage    = "Link\n"
 
 	fetchedTrailer = "Agent-Fetched"
 	stayTrailer    = "Agent-Stay"

@@ -53,6 +53,7 @@ func writePackFiles(base string, pack, index []byte) error {
 	if err := errors.Join(fsutil.WriteSynced(base+".pack", pack, 0o444), <-written); err != nil {
 		return err
 	}
+	markUntouched(base+".pack", base+".idx.new")
 	crashpoint.Pass("pack written")
 	defer crashpoint.Pass("pack indexed")
 	return os.Rename(base+".idx.new", base+".idx")

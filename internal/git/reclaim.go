@@ -5,31 +5,23 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"git-agent/internal/crashpoint"
 	"git-agent/internal/fsutil"
 )
 
-// This file gives back the bytes of what was deleted.
-//
-// It takes objects out of our own packs only, and only those that nothing else
-// needs. Git does not write an object that it finds in one of our packs, so the
-// user's commits, stashes and index lean on them, and unreachable ones too. Hence
-// everything outside our packs counts as alive, and so does all that it reaches.
+// This file gives back the bytes of what was deleted. It takes objects out of our own packs only.
 
 // Reclaim describes how to tell garbage, and how to keep writers from reviving it.
 type Reclaim struct {
 	// Deleted is what the deleted refs were at. It serves the report alone.
 	Deleted []ID
-	// IsOurs tells our commits from those that we made for the user.
-	IsOurs func(*Commit) bool
+	// RoleOf tells what a commit in our packs is for.
+	RoleOf func(*Commit) Role
 	// Alone runs do while none of our writers is at work.
 	Alone func(do func() error) error
 }
@@ -67,34 +59,37 @@ func (r *Repo) Reclaim(how Reclaim) (result Reclaimed, err error) {
 	return Reclaimed{Postponed: err.Error()}, nil
 }
 
-// checkIdle looks for a git that may count on objects which nothing names yet,
-// such as git commit -a with its editor open.
+// checkIdle looks for a git that may count on objects which no ref names, such
+// as git commit -a with its editor open, or the merge of a node that has stopped at a conflict.
 func (r *Repo) checkIdle() error {
 	if r.gitIsRepacking() {
 		return fmt.Errorf("%w: git gc or git maintenance is running", errInUse)
 	}
+	var picks []string // under reftable these are no files
 	for _, dir := range r.GitDirs() {
-		if lock := filepath.Join(dir, "index.lock"); exists(lock) {
-			return fmt.Errorf("%w: %s exists", errInUse, lock)
+		for _, name := range []string{"index.lock", "MERGE_HEAD", "sequencer", "rebase-merge", "rebase-apply"} {
+			if sign := filepath.Join(dir, name); exists(sign) {
+				return fmt.Errorf("%w: %s exists", errInUse, sign)
+			}
 		}
+		worktree := "worktrees/" + filepath.Base(dir)
+		if dir == r.CommonDir {
+			worktree = "main-worktree"
+		}
+		picks = append(picks, worktree+"/CHERRY_PICK_HEAD", worktree+"/REVERT_HEAD")
 	}
-	return nil
-}
-
-// survey is one look at what is garbage.
-type survey struct {
-	packs     []ownPack
-	stamps    map[string]string // of each pack
-	tips      []ID              // of all refs
-	unreached map[ID]bool       // true for what has no copy outside our packs
-	garbage   map[ID]bool
+	infos, err := r.Lookup(picks...)
+	if slices.ContainsFunc(infos, func(info Info) bool { return info.ID != "" }) {
+		return fmt.Errorf("%w: a cherry-pick or a revert is not finished", errInUse)
+	}
+	return err
 }
 
 func (r *Repo) reclaim(how Reclaim) (result Reclaimed, err error) {
 	if err := r.checkIdle(); err != nil {
 		return result, err
 	}
-	s, err := r.survey(how.IsOurs)
+	s, err := r.survey(how.RoleOf)
 	if err != nil {
 		return result, err
 	}
@@ -111,22 +106,46 @@ func (r *Repo) reclaim(how Reclaim) (result Reclaimed, err error) {
 		}
 	}
 	if len(old) > 0 {
-		name, err := r.rewrite(old, s.garbage)
-		if err == nil {
-			err = r.refreshCommitGraph()
-		}
-		if err == nil {
-			err = how.Alone(func() error { return r.retire(old, s) })
-		}
+		written, err := r.replace(old, s, how)
 		if err != nil {
 			return Reclaimed{}, err
 		}
-		result.Freed = max(0, result.Freed-r.packSize(name))
+		result.Freed = max(0, result.Freed-written)
 	}
 	if result.LeftToGit > 0 {
 		r.setTally(r.tally() - result.LeftToGit)
 	}
 	return result, nil
+}
+
+// replace writes packs anew without their garbage, and returns the bytes that it wrote.
+// What is lent goes into a pack with no ticket, which git gc drops in its own time.
+func (r *Repo) replace(old []ownPack, s *survey, how Reclaim) (written int64, err error) {
+	rest, err := r.rewrite(old, func(id ID) bool { return !s.garbage[id] })
+	if err != nil {
+		return 0, err
+	}
+	written = r.packSize(rest)
+	if len(s.lent) > 0 {
+		name, err := r.rewrite(old, func(id ID) bool { return s.lent[id] })
+		if err == nil {
+			err = os.Remove(filepath.Join(r.ticketDir(), name))
+		}
+		if err != nil {
+			return 0, err
+		}
+		written += r.packSize(name)
+		r.setTally(r.tally() + r.packSize(name))
+		// A pack that held nothing else has come out the same, and so has the same name.
+		if i := slices.IndexFunc(old, func(p ownPack) bool { return p.name == name }); i >= 0 {
+			_ = os.Remove(old[i].ticket) // it may have been among the settled ones
+			old = slices.Delete(old, i, i+1)
+		}
+	}
+	if err := r.refreshCommitGraph(); err != nil {
+		return 0, err
+	}
+	return written, how.Alone(func() error { return r.retire(old, s) })
 }
 
 func (r *Repo) packSize(name string) int64 {
@@ -142,149 +161,12 @@ func (p ownPack) stamp(file string) string {
 	return info.ModTime().String() + fsutil.Stamp(p.ticket)
 }
 
-func (r *Repo) survey(isOurs func(*Commit) bool) (s *survey, err error) {
-	s = &survey{packs: r.ownPacks(), stamps: map[string]string{}, unreached: map[ID]bool{}, garbage: map[ID]bool{}}
-	for _, p := range s.packs {
-		s.stamps[p.name] = p.stamp(r.packPath(p.name + ".pack"))
-		ids, err := r.packedIDs(r.packPath(p.name))
-		if err != nil {
-			return nil, err
-		}
-		for _, id := range ids {
-			s.unreached[id], s.garbage[id] = true, true
-		}
-	}
-	if err := r.eachOutside(s.stamps, func(id ID) { s.unreached[id] = false }); err != nil {
-		return nil, err
-	}
-	if s.tips, err = r.tipsBut(nil); err != nil {
-		return nil, err
-	}
-	err = r.eachObject(idLines("", s.tips), func(id ID) {
-		delete(s.unreached, id)
-		delete(s.garbage, id)
-	}, everything...)
-	if err != nil || len(s.garbage) == 0 {
-		return s, err
-	}
-	return s, r.spare(s, isOurs)
-}
-
-// eachOutside hands to use the loose objects, and those in any pack but the given ones.
-func (r *Repo) eachOutside(ours map[string]string, use func(ID)) error {
-	// Loose ones first, since git packs an object before it deletes the file.
-	for first := range 256 {
-		prefix := ID([]byte{byte(first)}).String()
-		files, _ := os.ReadDir(filepath.Join(r.ObjectDir, prefix))
-		for _, file := range files {
-			if id, err := ParseID(prefix + file.Name()); err == nil {
-				use(id)
-			}
-		}
-	}
-	files, err := os.ReadDir(r.packPath(""))
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	for _, file := range files {
-		name, isIndex := strings.CutSuffix(file.Name(), ".idx")
-		if _, isOurs := ours[name]; isOurs || !isIndex {
-			continue
-		}
-		ids, err := r.packedIDs(r.packPath(name))
-		if errors.Is(err, os.ErrNotExist) {
-			return errInUse
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", r.packPath(file.Name()), err)
-		}
-		for _, id := range ids {
-			use(id)
-		}
-	}
-	return err
-}
-
-// spare takes out of the garbage all that the user's unreachable objects lead to.
-func (r *Repo) spare(s *survey, isOurs func(*Commit) bool) error {
-	ids := slices.Collect(maps.Keys(s.unreached))
-	infos, err := r.Infos(ids)
-	if err != nil {
-		return err
-	}
-	kinds := make(map[ID]Kind, len(ids))
-	var front, commits []ID
-	for i, id := range ids {
-		if kinds[id] = infos[i].Kind; !s.unreached[id] {
-			front = append(front, id)
-		} else if kinds[id] == KindCommit {
-			commits = append(commits, id)
-		}
-	}
-	err = r.eachContent(KindCommit, commits, func(id ID, data string) {
-		if commit, err := parseCommit(data); err != nil || !isOurs(commit) {
-			front = append(front, id)
-		}
-	})
-	for len(front) > 0 && err == nil {
-		byKind := map[Kind][]ID{}
-		for _, id := range front {
-			byKind[kinds[id]] = append(byKind[kinds[id]], id)
-			delete(s.garbage, id)
-		}
-		front = nil
-		for _, kind := range []Kind{KindTag, KindCommit, KindTree} {
-			err = cmp.Or(err, r.eachContent(kind, byKind[kind], func(_ ID, data string) {
-				for _, id := range named(kind, data, r.Hash) {
-					if s.garbage[id] {
-						front = append(front, id)
-						delete(s.garbage, id)
-					}
-				}
-			}))
-		}
-	}
-	return err
-}
-
-func (r *Repo) eachContent(kind Kind, ids []ID, use func(id ID, data string)) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	var data bytes.Buffer
-	return r.Stream(kind, ids, func(i int, _ int64, content io.Reader) error {
-		data.Reset()
-		_, err := data.ReadFrom(content)
-		use(ids[i], data.String())
-		return err
-	})
-}
-
-// named returns the ids in a tag, a commit or a tree, as far as it can be read.
-func named(kind Kind, data string, hash Hash) (ids []ID) {
-	if kind == KindTree {
-		for {
-			_, rest, _ := strings.Cut(data, "\x00")
-			if len(rest) < int(hash) {
-				return ids
-			}
-			ids, data = append(ids, ID(rest[:hash])), rest[hash:]
-		}
-	}
-	headers, _, _ := strings.Cut(data, "\n\n")
-	for field := range strings.FieldsSeq(headers) {
-		if id, err := ParseID(field); err == nil {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
 // leftToGit measures what the deleted tips reached, nothing reaches now, and we cannot remove.
 func (r *Repo) leftToGit(s *survey, deleted []ID) (total int64, err error) {
 	var left []ID
 	if len(deleted) > 0 {
 		err = r.eachObject(append(idLines("", deleted), idLines("^", s.tips)...), func(id ID) {
-			if onlyOurs, unreached := s.unreached[id]; unreached && (!onlyOurs || !s.garbage[id]) {
+			if onlyOurs, unreached := s.unreached[id]; unreached && (!onlyOurs || !s.garbage[id] || s.lent[id]) {
 				left = append(left, id)
 			}
 		}, "--ignore-missing", "--missing=allow-any")

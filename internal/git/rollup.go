@@ -126,7 +126,7 @@ func smallest(packs []ownPack, least int) []ownPack {
 }
 
 func (r *Repo) merge(packs []ownPack) error {
-	merged, err := r.rewrite(packs, nil)
+	merged, err := r.rewrite(packs, func(ID) bool { return true })
 	if err != nil {
 		r.setAsideDamaged(packs)
 		return r.rollUpBackoff().note(fmt.Errorf("merge packs: %w", err))
@@ -163,9 +163,9 @@ func (r *Repo) setAsideDamaged(packs []ownPack) {
 	}
 }
 
-// rewrite adds a pack that holds the objects of the given ones, but for those to
-// omit. It returns the pack's name, or "" if no object is left. The old packs stay.
-func (r *Repo) rewrite(packs []ownPack, omit map[ID]bool) (string, error) {
+// rewrite adds a pack that holds those objects of the given ones that keep
+// accepts. It returns the pack's name, or "" if no object is left. The old packs stay.
+func (r *Repo) rewrite(packs []ownPack, keep func(ID) bool) (string, error) {
 	hintOf := map[ID]string{}
 	var list []byte
 	for _, p := range packs {
@@ -174,7 +174,7 @@ func (r *Repo) rewrite(packs []ownPack, omit map[ID]bool) (string, error) {
 			return "", err
 		}
 		for i, id := range ids {
-			if !omit[id] {
+			if keep(id) {
 				hintOf[id] = hints[hintSize*i:][:hintSize]
 				list = fmt.Appendf(list, "%s %x\n", id, hintOf[id])
 			}
@@ -197,9 +197,10 @@ func (r *Repo) rewrite(packs []ownPack, omit map[ID]bool) (string, error) {
 	for _, id := range ids {
 		ticket = append(ticket, hintOf[id]...)
 	}
-	if err := os.WriteFile(filepath.Join(r.ticketDir(), name), ticket, 0o666); err != nil {
+	if err := cmp.Or(r.recordTouches(packs), os.WriteFile(filepath.Join(r.ticketDir(), name), ticket, 0o666)); err != nil {
 		return "", err
 	}
+	markUntouched(base+".pack", base+".idx")
 	for _, ext := range []string{".pack", ".idx"} {
 		if err := os.Rename(base+ext, r.packPath(name+ext)); err != nil {
 			return "", err

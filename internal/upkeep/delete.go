@@ -61,8 +61,9 @@ func (d *deletion) reclaim(store dag.Nested, former []dag.ID) {
 	if store.Settle(); len(former) > 0 {
 		store.CompactIndex()
 	}
-	result, err := store.Git().Reclaim(git.Reclaim{Deleted: former, IsOurs: refs.IsOurs, Alone: func(do func() error) error {
-		return dag.WithoutWriters(do, d.Repo, store.Repo)
+	result, err := store.Git().Reclaim(git.Reclaim{Deleted: former, RoleOf: refs.RoleOf, Alone: func(do func() error) error {
+		// A fetch takes no worktree's turn, and may find what it wants among the garbage.
+		return dag.WithoutWriters(func() error { return store.WithRefs(func(*refs.Lock) error { return do() }) }, d.Repo, store.Repo)
 	}})
 	if err != nil {
 		d.postpone(err)

@@ -45,10 +45,13 @@ func TestDeletingSparesWhatIsTheUsers(t *testing.T) {
 	both(t, func(t *testing.T, s *testkit.Sandbox) {
 		s.Git("worktree", "add", "-q", "--detach", "../linked")
 		loose := s.Stdin("dangling\n").Git("hash-object", "-w", "--stdin")
-		s.Sh(`for n in committed stashed reflog unreachable staged linked tagged dangling ours; do echo $n >$n; done`)
+		s.Write("ours", "ours\n")
+		s.Checkpoint()
+		ours := s.Git("hash-object", "ours")
+		s.Git("config", "gc.pruneExpire", "now") // so that none stays merely for having been staged
+		s.Sh(`for n in committed stashed reflog unreachable staged linked tagged dangling; do echo $n >$n; done`)
 		s.Checkpoint()
 		blobs := strings.Fields(s.Git("hash-object", "committed", "stashed", "reflog", "unreachable", "staged", "linked", "tagged"))
-		ours := s.Git("hash-object", "ours")
 		s.Sh(`git add committed; git commit -qm c
 			git add stashed; git stash -q; echo more >>f; git stash -q
 			git add reflog; git commit -qm r; git reset -q --hard HEAD^
@@ -63,6 +66,62 @@ func TestDeletingSparesWhatIsTheUsers(t *testing.T) {
 		equal(t, "our own blob is left", has(s, ours), false)
 		s.Fsck()
 	})
+}
+
+// Plain git would have written these files, and kept them for two weeks.
+func TestDeletingSparesWhatWasStagedAndUnstaged(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		untouched := heavy(s, "s", 1, 2020, "")
+		var staged []string
+		stage := func(name string) {
+			s.Write(name, "staged as "+name)
+			in(s, "s").Record(`{"type":"user_input","content":"a private prompt"}`)
+			staged = append(staged, s.Git("hash-object", name))
+			s.Git("add", name)
+		}
+		stage("merged")
+		s.Git("reset", "-q")
+		stage("still-staged")
+		s.Agent("gc") // it merges the packs that git has touched
+		stage("fresh")
+		s.Git("reset", "-q", "fresh")
+
+		says(t, s.Agent("sessions", "--delete", "s"), "Freed 1.0 MiB", "stays in git's own packs")
+		s.Git("reset", "-q")
+		s.Agent("gc")
+		s.Agent("purge", "--force")
+		for _, blob := range staged {
+			equal(t, "the staged file "+blob+" is left", has(s, blob), true)
+		}
+		equal(t, "a file that git never asked for is left", has(s, untouched), false)
+		equal(t, "the prompt is left", mentions(s, "a private prompt"), false)
+		s.Fsck()
+	})
+}
+
+func TestWhatWasStagedLongAgoIsFreed(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		blob := heavy(s, "s", 1, 2020, "")
+		s.Sh(`touch -d '15 days ago' .git/objects/pack/*.pack`)
+		s.Agent("sessions", "--delete", "s")
+		equal(t, "the file is left", has(s, blob), false)
+	})
+}
+
+func TestDeletingWaitsForAConflictWithANode(t *testing.T) {
+	for _, command := range []string{"merge --allow-unrelated-histories", "cherry-pick"} {
+		t.Run(command, func(t *testing.T) {
+			both(t, func(t *testing.T, s *testkit.Sandbox) {
+				s.Write("f", "the agent's\n")
+				node := s.Checkpoint()
+				s.Sh(`echo mine >f; git commit -qam mine; ! git `+command+` $1`, node)
+				says(t, s.Agent("sessions", "--delete", "default"), "until the next 'git agent gc'")
+				s.Sh(`echo both >f; git commit -qa --no-edit`)
+				s.Agent("gc")
+				s.Fsck()
+			}, reftable)
+		})
+	}
 }
 
 func TestDeletingWaitsForACommitUnderWay(t *testing.T) {
