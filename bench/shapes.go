@@ -12,34 +12,45 @@ func init() {
 	register("long-session", benchLongSession)
 }
 
-// benchShapes times trees that are unlike the Linux tree. The aim is to be no slower than shadow git on any.
+// A shape is a tree that is unlike the Linux tree.
+type shape struct {
+	name  string
+	files int
+	file  func(i int) (name string, content []byte)
+}
+
+var shapes = []shape{
+	{"40,000 tiny files in 10,000 folders", 40_000, func(i int) (string, []byte) {
+		return fmt.Sprintf("%d/%d/%d", i/400, i/4%100, i%4), fmt.Append(nil, i%100)
+	}},
+	{"one folder of 50,000", 50_000, func(i int) (string, []byte) { return fmt.Sprint("flat/", i), fmt.Append(nil, i%100) }},
+	{"8 MB binaries", 8, func(i int) (string, []byte) {
+		noise := make([]byte, 8<<20)
+		rand.Read(noise)
+		return fmt.Sprint(i, ".bin"), noise
+	}},
+	{"300 folders deep", 300, func(i int) (string, []byte) { return strings.Repeat("d/", i) + "f", fmt.Append(nil, i) }},
+}
+
+// shaped returns a new repository with one commit of that shape, and the name of its last file.
+func (b *bench) shaped(s shape) (r *repo, last string) {
+	r = b.scratch()
+	for i := range s.files {
+		var content []byte
+		last, content = s.file(i)
+		r.write(last, content)
+	}
+	r.commitAll()
+	r.refreshIndex()
+	return r, last
+}
+
+// benchShapes times recording and rewinding. The aim is to be no slower than shadow git on any shape.
 func benchShapes(b *bench) {
-	noise := make([]byte, 8<<20)
-	for _, shape := range []struct {
-		name  string
-		files int
-		file  func(i int) (name string, content []byte)
-	}{
-		{"40,000 tiny files in 10,000 folders", 40_000, func(i int) (string, []byte) {
-			return fmt.Sprintf("%d/%d/%d", i/400, i/4%100, i%4), fmt.Append(nil, i%100)
-		}},
-		{"one folder of 50,000", 50_000, func(i int) (string, []byte) { return fmt.Sprint("flat/", i), fmt.Append(nil, i%100) }},
-		{"8 MB binaries", 8, func(i int) (string, []byte) { rand.Read(noise); return fmt.Sprint(i, ".bin"), noise }},
-		{"300 folders deep", 300, func(i int) (string, []byte) { return strings.Repeat("d/", i) + "f", fmt.Append(nil, i) }},
-	} {
-		var last string
-		fill := func() *repo {
-			r := b.scratch()
-			for i := range shape.files {
-				var content []byte
-				last, content = shape.file(i)
-				r.write(last, content)
-			}
-			r.commitAll()
-			r.refreshIndex()
-			return r
-		}
-		ours, peer := fill(), newShadow(fill())
+	for _, shape := range shapes {
+		ours, last := b.shaped(shape)
+		theirs, _ := b.shaped(shape)
+		peer := newShadow(theirs)
 		t := b.raceFor(2, 7, ours.rewinds(last), peer.rewinds(last))
 		b.faster("Rewind, "+shape.name, 1, t[0], t[1])
 		t = b.raceFor(2, 7, ours.checkpoints(last), ours.with("GIT_AGENT_WATCH=0").checkpoints(last), peer.checkpoints(last))
