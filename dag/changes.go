@@ -64,7 +64,7 @@ type Span struct {
 // StepSpan returns what a node is compared with to show what it changed: its
 // parent, or for a first node the commit that was checked out.
 func (r *Repo) StepSpan(n *Node) (Span, error) {
-	if n.Files == nil || !n.Files.Captured {
+	if n.Files == nil || !n.Files.Captured || n.asParent {
 		return Span{From: n.Tree, To: n.Tree}, nil
 	}
 	parent, err := r.Parent(n)

@@ -27,6 +27,8 @@ type Node struct {
 
 	key   refs.Key
 	notes notes.Tree
+	// asParent is set if the node was read with its parent, and is known to have the same files.
+	asParent bool
 }
 
 // IsStep reports whether the node is a step of the agent or a state of the
@@ -105,6 +107,7 @@ func readNodes(tree notes.Tree, headers []header, use func(i int, n *Node)) erro
 		ids[i] = h.id
 	}
 	var tooNew error
+	read := make(map[ID]*Node, len(headers))
 	err := tree.Payloads(ids, func(i int, p *notes.Payload, problem error) {
 		if p != nil {
 			tooNew = cmp.Or(tooNew, refs.CheckFormat(p.Format, ids[i]))
@@ -113,8 +116,14 @@ func readNodes(tree notes.Tree, headers []header, use func(i int, n *Node)) erro
 				problem = errors.New("its note is another node's")
 			}
 		}
-		use(i, newNode(headers[i], tree, p, problem))
+		read[ids[i]] = newNode(headers[i], tree, p, problem)
+		use(i, read[ids[i]])
 	})
+	hasOwnFiles := func(n *Node) bool { return n != nil && n.Files != nil && n.Files.Repos == "" }
+	for _, n := range read {
+		parent := read[n.Parent]
+		n.asParent = hasOwnFiles(n) && hasOwnFiles(parent) && n.Tree == parent.Tree
+	}
 	return cmp.Or(err, tooNew)
 }
 

@@ -16,6 +16,8 @@ type News struct {
 	Topics []string    `json:"topics"`
 	Cursor string      `json:"cursor,omitempty"`
 	Node   *dag.Report `json:"node,omitempty"`
+	// Source is the node that Node reports on.
+	Source *dag.Node `json:"-"`
 	// Recorder is "stopped", "scanning" or "watching".
 	Recorder string `json:"recorder,omitempty"`
 }
@@ -35,7 +37,7 @@ func (c *Client) Follow(ctx context.Context, w dag.Watch) (func(send func(News) 
 		return nil, err
 	}
 	return func(send func(News) error) error {
-		news := make(chan News)
+		news := make(chan News, 64)
 		var failure error
 		go func() {
 			defer close(news)
@@ -47,7 +49,7 @@ func (c *Client) Follow(ctx context.Context, w dag.Watch) (func(send func(News) 
 				if failure != nil || ctx.Err() != nil {
 					return
 				}
-				news <- News{Topics: notice.Topics, Cursor: notice.Cursor, Node: report}
+				news <- News{Topics: notice.Topics, Cursor: notice.Cursor, Node: report, Source: notice.Node}
 			}
 		}()
 		defer func() {
