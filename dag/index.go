@@ -84,7 +84,7 @@ func (r *Repo) listUnlike(indexed map[string]string, only refs.Key) (map[refs.Ke
 	if only != "" {
 		return refs.List(r.git, only)
 	}
-	listed, err := r.git.ListRefs(refs.BranchPrefix)
+	listed, err := r.git.RefsIn(refs.BranchPrefix)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func (l *Lock) Pack() error {
 		}
 	}
 	// Other tools write below BranchPrefix too, but not for a user that has pins.
-	pins, err := l.repo.ListRefs(PinPrefix)
+	pins, err := l.repo.RefsIn(PinPrefix)
 	users := map[string]bool{}
 	for _, pin := range pins {
 		user, _, _ := strings.Cut(strings.TrimPrefix(pin.Name, PinPrefix), "/")

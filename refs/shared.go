@@ -102,7 +102,7 @@ func (l Layout) Moves(k Key, from, to Published) (updates []git.RefUpdate) {
 
 // Linked returns the links of each session that has some.
 func Linked(repo *git.Repo) (map[Key]git.ID, error) {
-	listed, err := repo.ListRefs(LinksPrefix)
+	listed, err := repo.RefsIn(LinksPrefix)
 	linked := map[Key]git.ID{}
 	for _, ref := range listed {
 		if key := Key(strings.TrimPrefix(ref.Name, LinksPrefix)); key.Valid() && ref.ID != "" {

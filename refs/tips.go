@@ -27,7 +27,7 @@ func List(repo *git.Repo, only Key) (map[Key]Branches, error) {
 	if only != "" {
 		pattern = only.Branch("")
 	}
-	listed, err := repo.ListRefs(pattern)
+	listed, err := repo.RefsIn(pattern)
 	if err != nil {
 		return nil, err
 	}

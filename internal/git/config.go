@@ -2,10 +2,13 @@ package git
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"git-agent/internal/fault"
 	"git-agent/internal/fsutil"
@@ -15,53 +18,77 @@ import (
 // prints them: section and name in lower case.
 type Config struct {
 	values map[string][]string
-	files  []string
-	stamp  string
+	byFile map[string]map[string]string // what each file sets
+	files  []string                     // all that have a say, present or not
+	stamp  string                       // of files; empty if they may have changed since git read them
 }
 
-var configArgs = []string{"config", "--null", "--list", "--show-origin"}
+// configListing is what git config printed, and when it was started.
+type configListing struct {
+	text  string
+	asked time.Time
+}
+
+func listConfig(dir string, env []string) (configListing, error) {
+	asked := time.Now()
+	// GIT_CONFIG names the one file that git config works on. No other command heeds it.
+	out, err := Output(command(dir, withoutVariables(env, "GIT_CONFIG"), "config", "--null", "--list", "--show-origin"), nil)
+	return configListing{string(out), asked}, err
+}
 
 // Config returns the configuration as it was last read.
 func (r *Repo) Config() *Config { return r.config.Load() }
 
 // RefreshConfig reads the configuration again if one of its files has changed.
 func (r *Repo) RefreshConfig() error {
-	if c := r.Config(); fsutil.Stamp(c.files...) == c.stamp {
+	old := r.Config()
+	if fsutil.Stamp(old.files...) == old.stamp {
 		return nil
 	}
-	listing, err := Output(r.Porcelain(configArgs...), nil)
+	listing, err := listConfig(r.workDir(), r.env)
 	if err != nil {
 		return err
 	}
-	r.config.Store(r.parseConfig(listing))
-	r.Rest()
+	config := r.parseConfig(listing)
+	if r.config.Store(config); !maps.EqualFunc(old.values, config.values, slices.Equal) {
+		r.Rest()
+	}
 	return nil
 }
 
-func (r *Repo) parseConfig(listing []byte) *Config {
-	c := &Config{values: map[string][]string{}}
-	// Files that do not exist yet count too.
-	files := map[string]bool{
-		filepath.Join(r.GitDir, "config.worktree"):                         true,
-		cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), expandHome("~/.gitconfig")): true,
-		cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"):           true,
-		xdgPath("config"): true,
-	}
-	fields := strings.Split(string(listing), "\x00")
+func (r *Repo) parseConfig(listing configListing) *Config {
+	c := &Config{values: map[string][]string{}, byFile: map[string]map[string]string{}, files: []string{
+		filepath.Join(r.CommonDir, "config"),
+		filepath.Join(r.GitDir, "config.worktree"),
+		cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), expandHome("~/.gitconfig")),
+		cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"),
+		xdgPath("config"),
+	}}
+	fields := strings.Split(listing.text, "\x00")
 	for ; len(fields) >= 2; fields = fields[2:] {
 		key, value, hasValue := strings.Cut(fields[1], "\n")
 		if !hasValue {
 			value = "true"
 		}
 		c.values[key] = append(c.values[key], value)
-		if file, ok := strings.CutPrefix(fields[0], "file:"); ok {
-			files[r.absolute(file)] = true
+		file, inFile := strings.CutPrefix(fields[0], "file:")
+		if file = r.absolute(file); inFile {
+			if c.byFile[file] == nil {
+				c.byFile[file], c.files = map[string]string{}, append(c.files, file)
+			}
+			c.byFile[file][key] = value
+		}
+		// The listing does not name an included file that is absent, empty or meant for another branch.
+		if key == "include.path" || strings.HasPrefix(key, "includeif.") {
+			c.files = append(c.files, relativeTo(filepath.Dir(file), expandHome(value)))
+		}
+		if strings.HasPrefix(key, "includeif.onbranch:") {
+			c.files = append(c.files, filepath.Join(r.GitDir, "HEAD"), filepath.Join(r.GitDir, "reftable", "tables.list"))
 		}
 	}
-	for file := range files {
-		c.files = append(c.files, file)
-	}
-	c.stamp = fsutil.Stamp(c.files...)
+	slices.Sort(c.files)
+	c.files = slices.Compact(c.files)
+	c.stamp = fsutil.StampAsOf(listing.asked, c.files...)
 	return c
 }
 
@@ -132,12 +159,7 @@ func (r *Repo) RuleFiles() []string {
 }
 
 // absolute resolves a path that git gives relative to where it runs.
-func (r *Repo) absolute(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(cmp.Or(r.Root, r.GitDir), path)
-}
+func (r *Repo) absolute(path string) string { return relativeTo(r.workDir(), path) }
 
 func xdgPath(name string) string {
 	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), expandHome("~/.config")), "git", name)

@@ -14,21 +14,8 @@ import (
 func (r *Repo) ChangedLines(commits []ID, use func(patches io.Reader) error) error {
 	cmd := r.buffered("-c", "core.quotePath=true", "diff-tree", "--stdin", "--root", "-r", "--patch", "--unified=0", "--full-index",
 		"--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(revisions(commits, nil)), &stderr
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return err
-	}
-	err = use(out)
-	out.Close()
-	if failed := cmd.Wait(); failed != nil && err == nil {
-		return failure(cmd, stderr.Bytes(), failed)
-	}
-	return err
+	cmd.Stdin = bytes.NewReader(revisions(commits, nil))
+	return pipeFrom(cmd, use)
 }
 
 // TreeHolds reports whether git grep finds a text, or one line of it, in a tree.

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bytes"
 	"io"
 	"os/exec"
 	"path/filepath"
@@ -64,20 +63,6 @@ func isNul(r rune) bool { return r == 0 }
 
 // Patch hands read what git diff prints for two trees, with no colour.
 func (r *Repo) Patch(from, to ID, dir Path, pathspecs []Path, options []string, read func(io.Reader) error) error {
-	cmd := r.WithPathspecs(dir, pathspecs, slices.Concat([]string{"diff", "--no-color", "--no-ext-diff"}, options, []string{from.String(), to.String()})...)
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	patch, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	err = read(patch)
-	patch.Close()
-	if failed := cmd.Wait(); failed != nil && err == nil {
-		return failure(cmd, stderr.Bytes(), failed)
-	}
-	return err
+	args := slices.Concat([]string{"diff", "--no-color", "--no-ext-diff"}, options, []string{from.String(), to.String()})
+	return pipeFrom(r.WithPathspecs(dir, pathspecs, args...), read)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"io"
 	"iter"
 	"maps"
 	"path/filepath"
@@ -28,24 +29,14 @@ func idLines(prefix string, ids []ID) []byte {
 // eachLine runs git, and hands each line that it prints to use.
 func (r *Repo) eachLine(input []byte, use func(string), args ...string) error {
 	cmd := r.Plumbing(args...)
-	var stderr bytes.Buffer
-	cmd.Env, cmd.Stdin, cmd.Stderr = append(cmd.Env, "GIT_FLUSH=0", "GIT_NO_LAZY_FETCH=1"), bytes.NewReader(input), &stderr
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return err
-	}
-	lines := bufio.NewScanner(out)
-	for lines.Buffer(make([]byte, 64<<10), MaxRead); lines.Scan(); {
-		use(lines.Text())
-	}
-	out.Close()
-	if err := cmp.Or(cmd.Wait(), lines.Err()); err != nil {
-		return failure(cmd, stderr.Bytes(), err)
-	}
-	return nil
+	cmd.Env, cmd.Stdin = append(cmd.Env, "GIT_FLUSH=0", "GIT_NO_LAZY_FETCH=1"), bytes.NewReader(input)
+	return pipeFrom(cmd, func(out io.Reader) error {
+		lines := bufio.NewScanner(out)
+		for lines.Buffer(make([]byte, 64<<10), MaxRead); lines.Scan(); {
+			use(lines.Text())
+		}
+		return lines.Err()
+	})
 }
 
 // eachObject hands to use each object that rev-list finds from the revisions in input and args.

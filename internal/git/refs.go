@@ -78,19 +78,6 @@ func (r *Repo) ReadRefs(names ...string) ([]ID, error) {
 	return ids, err
 }
 
-// looseRef returns the id in a ref's own file, which always wins, or none.
-// Every step checks a few refs, and asking git takes six times as long.
-func (r *Repo) looseRef(name string) ID {
-	if !strings.HasPrefix(name, "refs/") || r.usesReftable() {
-		return ""
-	}
-	id, _ := ParseID(strings.TrimSpace(fsutil.ReadSmall(r.RefFile(name))))
-	if strings.Trim(string(id), "\x00") == "" {
-		return ""
-	}
-	return id
-}
-
 // RefUpdate moves a ref from Old to New. An empty id is an absent ref.
 type RefUpdate struct {
 	Name     string

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"git-agent/internal/fsutil"
 )
@@ -25,9 +24,7 @@ var repositoryVariables = []string{
 // user's. It counts only where git finds no repository.
 func FindStore(dir string) (root string, found bool) {
 	for root, _ = filepath.Abs(dir); ; root = filepath.Dir(root) {
-		var store, head syscall.Stat_t
-		if syscall.Lstat(filepath.Join(root, StoreName), &store) == nil && int(store.Uid) == os.Geteuid() &&
-			syscall.Lstat(filepath.Join(root, StoreName, "HEAD"), &head) == nil {
+		if isOwn(filepath.Join(root, StoreName)) && exists(filepath.Join(root, StoreName, "HEAD")) {
 			return root, true
 		}
 		if root == filepath.Dir(root) {
@@ -69,7 +66,7 @@ func (r *Repo) IsStore() bool { return r.GitDir == filepath.Join(r.Root, StoreNa
 
 // OpenNested opens the repository whose worktree is the folder root.
 func OpenNested(root string) (*Repo, error) {
-	r, err := open(root, append(withoutVariables(os.Environ(), repositoryVariables...), "GIT_CEILING_DIRECTORIES="+filepath.Dir(root)))
+	r, err := open(root, append(withoutVariables(os.Environ(), repositoryVariables...), ceilingsVariable+"="+filepath.Dir(root)))
 	if err == nil && r.Root != root {
 		return nil, fmt.Errorf("the worktree of %s is elsewhere", root)
 	}

@@ -1,11 +1,8 @@
 package recorder
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
-
 	"git-agent/dag"
+	"git-agent/internal/git"
 )
 
 // GitDirs returns the git directory of the client's worktree, and the one that
@@ -19,11 +16,7 @@ func (c *Client) GitDirs() (own, common string, err error) {
 		}
 		return repo.Git().GitDir, repo.Git().CommonDir, nil
 	}
-	link, _ := os.ReadFile(filepath.Join(p.gitDir, "commondir")) // only a linked worktree has it
-	if common = strings.TrimSpace(string(link)); !filepath.IsAbs(common) {
-		common = filepath.Join(p.gitDir, common)
-	}
-	return p.gitDir, common, nil
+	return p.gitDir, git.CommonDirOf(p.gitDir), nil
 }
 
 // NoteFailure is [dag.NoteFailure] for the client's worktree. It needs neither git nor the recorder.

@@ -18,7 +18,7 @@ import (
 // as all the rest. The recorder asks git, and serves only if the two agree.
 type place struct{ root, gitDir string }
 
-func (p place) path(name string) string { return filepath.Join(p.gitDir, "agent", name) }
+func (p place) path(name string) string { return filepath.Join(git.OwnDir(p.gitDir), name) }
 
 const (
 	socketName = "recorder.sock"
@@ -26,46 +26,9 @@ const (
 	logName    = "recorder.log"
 )
 
-// findPlace looks for the worktree that holds dir. It gives up on all but the plain cases.
 func findPlace(dir string) (place, bool) {
-	if os.Getenv("GIT_DIR") != "" || os.Getenv("GIT_WORK_TREE") != "" {
-		return place{}, false
-	}
-	p, found, certain := findRepository(dir)
-	if !found && certain {
-		if root, isStore := git.FindStore(dir); isStore {
-			return place{root, filepath.Join(root, git.StoreName)}, true
-		}
-	}
-	return p, found
-}
-
-// findRepository is certain that there is none only if it has looked wherever git would.
-func findRepository(dir string) (_ place, found, certain bool) {
-	ceilings := filepath.SplitList(os.Getenv("GIT_CEILING_DIRECTORIES"))
-	var start, here, st unix.Stat_t
-	if unix.Stat(dir, &start) != nil {
-		return place{}, false, false
-	}
-	for {
-		p := place{dir, filepath.Join(dir, ".git")}
-		if unix.Lstat(p.gitDir, &st) == nil {
-			if st.Mode&unix.S_IFMT == unix.S_IFREG {
-				link, _ := os.ReadFile(p.gitDir)
-				if p.gitDir = strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir: ")); !filepath.IsAbs(p.gitDir) {
-					p.gitDir = filepath.Join(dir, p.gitDir)
-				}
-			}
-			// Git has not yet said that it trusts this repository, so keep to our own.
-			return p, int(st.Uid) == os.Geteuid() && unix.Lstat(filepath.Join(p.gitDir, "HEAD"), &st) == nil && int(st.Uid) == os.Geteuid(), false
-		}
-		above := filepath.Dir(dir)
-		isGitDir := unix.Lstat(filepath.Join(dir, "HEAD"), &st) == nil
-		if isGitDir || above == dir || slices.Contains(ceilings, above) || unix.Stat(above, &here) != nil || here.Dev != start.Dev {
-			return place{}, false, !isGitDir
-		}
-		dir = above
-	}
+	root, gitDir, found := git.FindWorktree(dir)
+	return place{root, gitDir}, found
 }
 
 // build tells one binary from another, and the newer from the older.
