@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"git-agent/notes"
 )
 
@@ -73,33 +75,60 @@ func (s *Session) LogSince(tips []ID) iter.Seq2[*Node, error] {
 }
 
 // nodes reads the payloads of headers in ever larger groups, so that the first
-// node comes at once and a long history costs few round trips.
+// node comes at once and a long history costs few round trips. Once the groups
+// are large, each is read while the caller works on the one before.
 func (r *Repo) nodes(tree notes.Tree, headers iter.Seq2[header, error]) iter.Seq2[*Node, error] {
+	const largest = 64
 	return func(yield func(*Node, error) bool) {
-		var group []header
-		flush := func() bool {
-			nodes := make([]*Node, len(group))
-			if err := readNodes(tree, group, func(i int, n *Node) { nodes[i] = n }); err != nil {
+		var reading *nodeGroup
+		defer func() { reading.wait() }()
+		// next starts to read a group, and yields the nodes of the one before.
+		next := func(group []header) bool {
+			nodes, err := reading.wait()
+			if reading = nil; err != nil {
 				yield(nil, err)
 				return false
+			} else if len(group) > 0 {
+				reading = readGroup(tree, group)
 			}
-			group = group[:0]
 			return !slices.ContainsFunc(nodes, func(n *Node) bool { return !yield(n, nil) })
 		}
+		var group []header
 		size := 4
 		for h, err := range headers {
 			if err != nil {
-				_ = flush() && yield(nil, err)
+				_ = next(group) && next(nil) && yield(nil, err)
 				return
 			}
 			if group = append(group, h); len(group) == size {
-				if size = min(2*size, 64); !flush() {
+				if !next(group) || size < largest && !next(nil) {
 					return
 				}
+				group, size = nil, min(2*size, largest)
 			}
 		}
-		flush()
+		_ = next(group) && next(nil)
 	}
+}
+
+// nodeGroup is nodes that are being read in the background.
+type nodeGroup struct {
+	read  errgroup.Group
+	nodes []*Node
+}
+
+func readGroup(tree notes.Tree, headers []header) *nodeGroup {
+	g := &nodeGroup{nodes: make([]*Node, len(headers))}
+	g.read.Go(func() error { return readNodes(tree, headers, func(i int, n *Node) { g.nodes[i] = n }) })
+	return g
+}
+
+// wait returns the nodes. A nil group has none.
+func (g *nodeGroup) wait() ([]*Node, error) {
+	if g == nil {
+		return nil, nil
+	}
+	return g.nodes, g.read.Wait()
 }
 
 // lastOfType returns the last recorded node of a type that from reaches and that accept takes, or nil.

@@ -124,7 +124,7 @@ func hashNamed(name string) Hash {
 
 func newRepo(env []string) *Repo {
 	r := &Repo{env: env, trees: memo.New[ID, Tree](24 << 20), commits: memo.New[ID, *Commit](4 << 20)}
-	r.reader.args = []string{"cat-file", "--batch-command"}
+	r.reader.args = []string{"cat-file", "--batch-command", "--buffer"}
 	r.ignorer.args = checkIgnoreArgs
 	r.attributer.args = []string{"check-attr", "-z", "--stdin", "filter"}
 	for _, h := range r.helpers() {

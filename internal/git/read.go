@@ -44,7 +44,7 @@ func (r *Repo) Lookup(revisions ...string) ([]Info, error) {
 		request = append(append(append(request, "info "...), revision...), '\n')
 	}
 	infos := make([]Info, len(revisions))
-	return infos, r.reader.ask(request, func(answer *bufio.Reader) (err error) {
+	return infos, r.reader.ask(append(request, "flush\n"...), func(answer *bufio.Reader) (err error) {
 		for i := 0; i < len(infos) && err == nil; i++ {
 			infos[i], err = readInfo(answer)
 		}
@@ -91,12 +91,15 @@ func readInfo(answer *bufio.Reader) (Info, error) {
 // Stream hands each object's content to use, in order and without waiting for
 // git in between. use must not read objects itself.
 func (r *Repo) Stream(kind Kind, ids []ID, use func(i int, size int64, content io.Reader) error) error {
+	if len(ids) == 0 {
+		return nil
+	}
 	var request []byte
 	for _, id := range ids {
 		request = append(append(append(request, "contents "...), id.String()...), '\n')
 	}
 	var failed error
-	err := r.reader.ask(request, func(answer *bufio.Reader) error {
+	err := r.reader.ask(append(request, "flush\n"...), func(answer *bufio.Reader) error {
 		for i, id := range ids {
 			info, err := readInfo(answer)
 			if err != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // version rises with every change to the schema. Another version is rebuilt, not migrated.
-const version = 4
+const version = 5
 
 const schema = `
 CREATE TABLE IF NOT EXISTS sessions (
@@ -80,6 +80,13 @@ CREATE TABLE IF NOT EXISTS totals (
 	stepped INTEGER NOT NULL, -- the time of the last step, or 0
 	updated INTEGER NOT NULL,
 	PRIMARY KEY (session, branch, model, tool)
+) WITHOUT ROWID;
+-- Which nodes hold which word. A word has a row for each batch of nodes that was added.
+CREATE TABLE IF NOT EXISTS words (
+	word TEXT NOT NULL,
+	after INTEGER NOT NULL, -- the last node before the batch
+	nodes BLOB NOT NULL, -- varints, each the distance from the node before
+	PRIMARY KEY (word, after)
 ) WITHOUT ROWID;
 -- The note that each node's words came from, so that a search need not look for it.
 CREATE TABLE IF NOT EXISTS notes (n INTEGER PRIMARY KEY, note BLOB NOT NULL);

@@ -12,8 +12,8 @@ import (
 
 const ofSession = "session = (SELECT id FROM sessions WHERE key = ?)"
 
-func jsonList(items []string) string {
-	list, _ := json.Marshal(items) // strings always encode
+func jsonList[T string | int64](items []T) string {
+	list, _ := json.Marshal(items) // these always encode
 	return string(list)
 }
 

@@ -149,8 +149,8 @@ func makeRoom(tx *sql.Tx, session int64, nodes []Node) ([]Node, error) {
 		_, err = tx.Exec("DELETE FROM nodes WHERE session = ? AND damaged; DELETE FROM totals WHERE session = ?", session, session)
 		return gained, err
 	}
-	// A table of words that keeps no text cannot forget a part of it.
-	_, err = tx.Exec(`DROP TABLE IF EXISTS words; DELETE FROM notes; UPDATE progress SET worded = 0;
+	// The rows of words mix all sessions, so they go as a whole.
+	_, err = tx.Exec(`DELETE FROM words; DELETE FROM notes; UPDATE progress SET worded = 0;
 		DELETE FROM paths WHERE n IN (SELECT n FROM nodes WHERE session = ?); DELETE FROM nodes WHERE session = ?; DELETE FROM totals WHERE session = ?`,
 		session, session, session)
 	return nodes, err

@@ -3,7 +3,13 @@ package index
 import (
 	"cmp"
 	"database/sql"
+	"encoding/binary"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -14,9 +20,8 @@ import (
 // This file is full-text search. The table of words is filled by the first
 // search and kept up by later ones, so recording never pays for it. It holds
 // neither text nor positions, only which node has which word: the caller reads
-// the candidates from git, and has the last say.
-
-const createWords = `CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts4(text, content="", matchinfo=fts3, order=desc)`
+// the candidates from git, and has the last say. SQLite's own FTS4 takes four
+// times as long to fill, since it merges all it holds again and again.
 
 // longestWord bounds what a hash or an inline image adds to the table.
 const longestWord = 24
@@ -25,26 +30,36 @@ const longestWord = 24
 func Words(text string) []string {
 	var words []string
 	seen := map[string]bool{}
-	text = strings.ToValidUTF8(strings.ToLower(text), " ")
-	start := 0
-	end := func(at, next int) {
-		if word := text[start:min(at, start+longestWord)]; word != "" && !seen[word] {
+	for word := range eachWord(text) {
+		if !seen[word] {
 			seen[word], words = true, append(words, word)
 		}
-		start = next
 	}
-	for at, r := range text {
-		switch {
-		case r >= 'a' && r <= 'z' || r >= '0' && r <= '9':
-		case r < utf8.RuneSelf || !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark):
-			end(at, at+len(string(r)))
-		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai):
-			end(at, at)
-			end(at+utf8.RuneLen(r), at+utf8.RuneLen(r))
-		}
-	}
-	end(len(text), 0)
 	return words
+}
+
+// eachWord is Words with repeats.
+func eachWord(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		text := strings.ToValidUTF8(strings.ToLower(text), " ")
+		found := func(start, end int) bool { return start == end || yield(text[start:min(end, start+longestWord)]) }
+		start := 0
+		for at, r := range text {
+			if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {
+				continue
+			}
+			next := at + utf8.RuneLen(r)
+			isLetter := r >= utf8.RuneSelf && unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark)
+			if isLetter && !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai) {
+				continue
+			}
+			if !found(start, at) || isLetter && !found(at, next) {
+				return
+			}
+			start = next
+		}
+		found(start, len(text))
+	}
 }
 
 // Document is a node whose text is to be read.
@@ -79,49 +94,150 @@ func (x *Index) documents(query string, args ...any) (documents []Document, err 
 
 // AddWords brings the table of words up to date. read returns the texts of the first of the documents, of one at least, and sets their Note.
 func (x *Index) AddWords(read func([]Document) ([]string, error)) error {
-	const most = 2000
+	const most = 16000
 	for {
-		var upto int64
-		if err := x.db.QueryRow("SELECT worded FROM progress").Scan(&upto); err != nil {
+		var after int64
+		if err := x.db.QueryRow("SELECT worded FROM progress").Scan(&after); err != nil {
 			return err
 		}
-		documents, err := x.documents("SELECT "+documentColumns+" FROM nodes CROSS JOIN sessions s ON s.id = session WHERE n > ? ORDER BY n LIMIT ?", upto, most)
+		documents, err := x.documents("SELECT "+documentColumns+" FROM nodes CROSS JOIN sessions s ON s.id = session WHERE n > ? ORDER BY n LIMIT ?", after, most)
 		if err != nil || len(documents) == 0 {
 			return err
 		}
-		texts, err := read(documents)
-		if err == nil {
-			err = x.write(func(tx *sql.Tx) error { return addWords(tx, upto, documents[:len(texts)], texts) })
+		batch := &wordBatch{after: after, holders: map[string]*holders{}}
+		if err := batch.fill(documents, read); err != nil {
+			return err
 		}
-		if err != nil {
+		if err := x.write(batch.store); err != nil {
 			return err
 		}
 	}
 }
 
-func addWords(tx *sql.Tx, upto int64, documents []Document, texts []string) error {
-	result, err := tx.Exec(createWords+"; UPDATE progress SET worded = ? WHERE worded = ?", documents[len(documents)-1].Row, upto)
+// wordBatch is the words of consecutive nodes, on their way into the table.
+type wordBatch struct {
+	after     int64
+	documents []Document
+	holders   map[string]*holders
+}
+
+// holders is the nodes that hold a word, encoded as in the table.
+type holders struct {
+	nodes []byte
+	last  int64
+}
+
+// fill takes in documents until it has enough. It splits some into words while it reads the next.
+func (b *wordBatch) fill(documents []Document, read func([]Document) ([]string, error)) error {
+	const group, enoughText = 500, 32 << 20
+	var splitting sync.WaitGroup
+	defer splitting.Wait()
+	for size := 0; len(b.documents) < len(documents) && size < enoughText; {
+		rest := documents[len(b.documents):]
+		texts, err := read(rest[:min(len(rest), group)])
+		if err != nil {
+			return err
+		}
+		b.documents = documents[:len(b.documents)+len(texts)]
+		for _, text := range texts {
+			size += len(text)
+		}
+		splitting.Wait()
+		splitting.Go(func() {
+			for i, text := range texts {
+				b.add(rest[i].Row, text)
+			}
+		})
+	}
+	return nil
+}
+
+func (b *wordBatch) add(node int64, text string) {
+	for word := range eachWord(text) {
+		h := b.holders[word]
+		if h == nil {
+			h = &holders{last: b.after}
+			b.holders[strings.Clone(word)] = h
+		}
+		if h.last != node {
+			h.nodes, h.last = binary.AppendUvarint(h.nodes, uint64(node-h.last)), node
+		}
+	}
+}
+
+func (b *wordBatch) store(tx *sql.Tx) error {
+	result, err := tx.Exec("UPDATE progress SET worded = ? WHERE worded = ?", b.documents[len(b.documents)-1].Row, b.after)
 	if err != nil {
 		return err
 	}
 	if moved, err := result.RowsAffected(); moved == 0 {
 		return err // another process has added them
 	}
-	add, err1 := tx.Prepare("INSERT INTO words (docid, text) VALUES (?, ?)")
-	addNote, err2 := tx.Prepare("INSERT INTO notes VALUES (?, ?)")
-	if err := cmp.Or(err1, err2); err != nil {
+	var notes, words []any
+	for _, d := range b.documents {
+		notes = append(notes, d.Row, []byte(d.Note))
+	}
+	for _, word := range slices.Sorted(maps.Keys(b.holders)) {
+		words = append(words, word, b.after, b.holders[word].nodes)
+	}
+	return cmp.Or(insertRows(tx, "notes", 2, notes), insertRows(tx, "words", 3, words))
+}
+
+// insertRows inserts many rows with each statement, which takes a third of the time of one each.
+func insertRows(tx *sql.Tx, table string, columns int, values []any) error {
+	const rows = 32
+	row := ",(?" + strings.Repeat(",?", columns-1) + ")"
+	statement := func(count int) string { return "INSERT INTO " + table + " VALUES " + strings.Repeat(row, count)[1:] }
+	full, err := tx.Prepare(statement(rows))
+	if err != nil {
 		return err
 	}
-	defer add.Close()
-	defer addNote.Close()
-	for i := 0; i < len(documents) && err == nil; i++ {
-		_, err = addNote.Exec(documents[i].Row, []byte(documents[i].Note))
+	defer full.Close()
+	for ; len(values) > rows*columns && err == nil; values = values[rows*columns:] {
+		_, err = full.Exec(values[:rows*columns]...)
 	}
-	// The table wants its rows in its own order, or it starts a new segment for each.
-	for i := len(texts) - 1; i >= 0 && err == nil; i-- {
-		_, err = add.Exec(documents[i].Row, strings.Join(Words(texts[i]), " "))
+	if err == nil && len(values) > 0 {
+		_, err = tx.Exec(statement(len(values)/columns), values...)
 	}
 	return err
+}
+
+// holdersOf returns in order the nodes that hold a word, or with prefix one that starts with it.
+func (x *Index) holdersOf(word string, prefix bool) (nodes []int64, err error) {
+	last := word
+	if prefix {
+		last += "\xff" // past every character
+	}
+	err = x.each(func(rows *sql.Rows) error {
+		var node int64
+		var distances sql.RawBytes
+		err := rows.Scan(&node, &distances)
+		for len(distances) > 0 {
+			distance, size := binary.Uvarint(distances)
+			if size <= 0 {
+				return errors.New("a list of nodes is cut short")
+			}
+			node, distances = node+int64(distance), distances[size:]
+			nodes = append(nodes, node)
+		}
+		return err
+	}, "SELECT after, nodes FROM words WHERE word BETWEEN ? AND ?", word, last)
+	slices.Sort(nodes)
+	return slices.Compact(nodes), err
+}
+
+// holdersOfAll returns the nodes that hold each of the words.
+func (x *Index) holdersOfAll(words []string, prefix bool) ([]int64, error) {
+	nodes, err := x.holdersOf(words[0], prefix)
+	for i := 1; i < len(words) && len(nodes) > 0 && err == nil; i++ {
+		var others []int64
+		others, err = x.holdersOf(words[i], prefix)
+		nodes = slices.DeleteFunc(nodes, func(node int64) bool {
+			_, holds := slices.BinarySearch(others, node)
+			return !holds
+		})
+	}
+	return nodes, err
 }
 
 // Search chooses nodes. What is empty does not count.
@@ -146,16 +262,11 @@ func (x *Index) Candidates(s Search, offset, limit int) ([]Document, error) {
 		}
 	}
 	if len(s.Words) > 0 {
-		var upto int64
-		if err := x.db.QueryRow("SELECT worded FROM progress").Scan(&upto); err != nil || upto == 0 {
+		nodes, err := x.holdersOfAll(s.Words, s.Prefix)
+		if err != nil || len(nodes) == 0 {
 			return nil, err
 		}
-		// A word is lower-case letters and digits, so none is an operator.
-		end := " "
-		if s.Prefix {
-			end = "* "
-		}
-		and(true, "n IN (SELECT docid FROM words WHERE words MATCH ?)", strings.Join(s.Words, end)+end)
+		and(true, "n IN (SELECT value FROM json_each(?))", jsonList(nodes))
 	}
 	and(s.Key != "", "key = ?", s.Key)
 	and(s.User != "", "user = ?", s.User)

@@ -48,7 +48,7 @@ type Output struct {
 
 // NewOutput returns standard output, with no colour and no pager.
 func NewOutput() *Output {
-	o := &Output{Writer: bufio.NewWriter(os.Stdout), Interactive: IsTerminal(os.Stdout) || os.Getenv("GIT_PAGER_IN_USE") != ""}
+	o := &Output{Writer: bufio.NewWriterSize(os.Stdout, 32<<10), Interactive: IsTerminal(os.Stdout) || os.Getenv("GIT_PAGER_IN_USE") != ""}
 	if o.Interactive {
 		o.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
 	}
