@@ -57,10 +57,19 @@ func (b *Batch) Add(kind Kind, data []byte, hint string, stored func(ID) bool) I
 	if b.scratch || stored != nil && stored(id) || !b.claim(id) {
 		return id
 	}
-	packed := packEntry(kind, data, b.size.Add(int64(len(data))) <= storedLimit)
+	// Trees are mostly hashes, and small objects gain less from compression than from the deltas they get later.
+	var compressed []byte
+	if b.size.Add(int64(len(data))) > storedLimit && len(data) >= 2048 && kind != KindTree {
+		compressed = appendEntry(make([]byte, 0, min(len(data), 1<<16)), kind, data, false)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.pack.add(id, packed, hint); len(b.pack.data) > packLimit {
+	if compressed != nil {
+		b.pack.add(id, compressed, hint)
+	} else {
+		b.pack.store(id, kind, data, hint)
+	}
+	if len(b.pack.data) > packLimit {
 		b.write()
 	}
 	return id

@@ -39,20 +39,13 @@ var compressors = sync.Pool{New: func() any {
 	return w
 }}
 
-// packEntry encodes an object as it stands in a pack.
-func packEntry(kind Kind, data []byte, stored bool) []byte {
-	room := min(len(data), 1<<16)
-	if stored {
-		room = len(data) + len(data)>>10
-	}
-	entry := append(make([]byte, 0, 32+room), byte(kind)<<4|byte(len(data)&15))
+// appendEntry encodes an object as it stands in a pack.
+func appendEntry(pack []byte, kind Kind, data []byte, stored bool) []byte {
+	first := byte(kind)<<4 | byte(len(data)&15)
 	if rest := uint64(len(data) >> 4); rest > 0 {
-		entry[0] |= 0x80
-		entry = binary.AppendUvarint(entry, rest)
+		return deflate(binary.AppendUvarint(append(pack, first|0x80), rest), data, stored)
 	}
-	// Trees are mostly hashes, and small objects gain less from compression
-	// than from the deltas they get later: these are stored too.
-	return deflate(entry, data, stored || len(data) < 2048 || kind == KindTree)
+	return deflate(append(pack, first), data, stored)
 }
 
 // deflate appends data as a zlib stream, compressed unless it is to be stored.
@@ -78,15 +71,34 @@ func deflate(entry, data []byte, stored bool) []byte {
 	return out.Bytes()
 }
 
+// store adds an object without compressing it.
+func (p *pack) store(id ID, kind Kind, data []byte, hint string) {
+	start := p.grow(len(data) + len(data)>>10)
+	p.data = appendEntry(p.data, kind, data, true)
+	p.list(id, start, hint)
+}
+
+// add adds an object that appendEntry has encoded.
 func (p *pack) add(id ID, entry []byte, hint string) {
-	if p.data == nil {
-		p.data = append(make([]byte, 0, 32<<10), "PACK\x00\x00\x00\x02\x00\x00\x00\x00"...)
-	}
-	p.objects = append(p.objects, packedObject{id, uint32(len(p.data)), crc32.ChecksumIEEE(entry), crc32.ChecksumIEEE([]byte(hint))})
-	if cap(p.data)-len(p.data) < len(entry) { // append would grow it by a quarter, and copy a large pack five times over
-		p.data = slices.Grow(p.data, max(len(entry), len(p.data)))
-	}
+	start := p.grow(len(entry))
 	p.data = append(p.data, entry...)
+	p.list(id, start, hint)
+}
+
+// grow makes room for an entry of about the given size, and returns its offset.
+func (p *pack) grow(size int) int {
+	const spare = 16 << 10                 // for the small objects that follow a huge one
+	if cap(p.data)-len(p.data) < size+64 { // append would grow it by a quarter, and copy a large pack five times over
+		p.data = append(make([]byte, 0, len(p.data)+max(size, len(p.data))+spare), p.data...)
+	}
+	if len(p.data) == 0 {
+		p.data = append(p.data, "PACK\x00\x00\x00\x02\x00\x00\x00\x00"...)
+	}
+	return len(p.data)
+}
+
+func (p *pack) list(id ID, start int, hint string) {
+	p.objects = append(p.objects, packedObject{id, uint32(start), crc32.ChecksumIEEE(p.data[start:]), crc32.ChecksumIEEE([]byte(hint))})
 }
 
 // seal completes the pack, and returns its checksum, its index, and the hints

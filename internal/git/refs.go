@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"git-agent/internal/crashpoint"
 	"git-agent/internal/fsutil"
 )
@@ -94,15 +96,15 @@ func (r *Repo) UpdateRefs(updates []RefUpdate, ready func() error) error {
 		request = fmt.Appendf(request, "update %s %s %s\n", u.Name, cmp.Or(u.New, zero), cmp.Or(u.Old, zero))
 	}
 	err := r.updater.ask(append(request, "prepare\n"...), func(answer *bufio.Reader) error {
+		var beside errgroup.Group // so that the disk can serve all the syncs with one flush
 		if ready != nil {
-			if err := ready(); err != nil {
-				return err
-			}
+			beside.Go(ready)
 		}
-		if err := cmp.Or(expect(answer, "start"), expect(answer, "prepare")); err != nil {
-			return err
+		err := cmp.Or(expect(answer, "start"), expect(answer, "prepare"))
+		if err == nil {
+			err = fsutil.Sync(r.lockFiles(updates)...)
 		}
-		if err := fsutil.Sync(r.lockFiles(updates)...); err != nil {
+		if err := cmp.Or(beside.Wait(), err); err != nil {
 			return err
 		}
 		crashpoint.Pass("refs locked")

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"unsafe"
 
 	"git-agent/internal/fault"
 )
@@ -97,7 +99,8 @@ func (r *Repo) ReadTrees(ids []ID) ([]Tree, error) {
 	}
 	trees := make([]Tree, len(ids))
 	for i, data := range contents {
-		if trees[i], err = parseTree(string(data), r.Hash); err != nil {
+		// No one else has these bytes, and a copy of a huge folder costs as much as parsing it.
+		if trees[i], err = parseTree(unsafe.String(unsafe.SliceData(data), len(data)), r.Hash); err != nil {
 			return nil, fault.New(fault.Invalid, "tree %s is malformed: %w", ids[i], err)
 		}
 		r.keepTree(ids[i], trees[i])
@@ -105,19 +108,53 @@ func (r *Repo) ReadTrees(ids []ID) ([]Tree, error) {
 	return trees, nil
 }
 
+// ReadAhead reads in the background a few of the folders in which the first tree differs
+// from the last, since those are the likeliest to change again. Call wait before needing them.
+func (r *Repo) ReadAhead(roots []ID) (wait func()) {
+	const mostTrees = 16
+	var reading sync.WaitGroup
+	if len(roots) > 1 {
+		reading.Go(func() {
+			// It ends at the limit. Whoever needs a tree meets any other error again.
+			_, _ = DiffFolded(&limitedTrees{r, mostTrees}, roots[0], roots[len(roots)-1])
+		})
+	}
+	return reading.Wait
+}
+
+type limitedTrees struct {
+	trees Trees
+	left  int
+}
+
+func (l *limitedTrees) Tree(id ID) (Tree, error) {
+	if l.left--; l.left < 0 {
+		return nil, errors.New("enough trees were read")
+	}
+	return l.trees.Tree(id)
+}
+
 func (r *Repo) keepTree(id ID, tree Tree) { r.trees.Put(id, tree, 100*(1+len(tree))) }
 
 func parseTree(data string, hash Hash) (Tree, error) {
-	tree := make(Tree, 0, len(data)/(int(hash)+16))
+	// Each entry has a NUL after its name, and a few ids have one too.
+	tree := make(Tree, 0, min(strings.Count(data, "\x00"), len(data)/int(hash)))
 	for data != "" {
-		head, rest, _ := strings.Cut(data, "\x00")
-		mode, name, _ := strings.Cut(head, " ")
-		bits, err := strconv.ParseUint(mode, 8, 32)
-		if err != nil || FileMode(uint32(bits)) == 0 || name == "" || strings.Contains(name, "/") || len(rest) < int(hash) {
+		mode := ModeFile
+		rest, isFile := strings.CutPrefix(data, "100644 ") // nearly all, and octal is slow to parse
+		if !isFile {
+			var octal string
+			octal, rest, _ = strings.Cut(data, " ")
+			bits, err := strconv.ParseUint(octal, 8, 32)
+			if mode = FileMode(uint32(bits)); err != nil || mode == 0 {
+				return nil, errors.New("bad mode")
+			}
+		}
+		name, rest, _ := strings.Cut(rest, "\x00")
+		if name == "" || strings.Contains(name, "/") || len(rest) < int(hash) {
 			return nil, errors.New("bad entry")
 		}
-		tree = append(tree, Entry{name, Item{FileMode(uint32(bits)), ID(rest[:hash])}})
-		data = rest[hash:]
+		tree, data = append(tree, Entry{name, Item{mode, ID(rest[:hash])}}), rest[hash:]
 	}
 	slices.SortFunc(tree, byName)
 	for i := 1; i < len(tree); i++ {
