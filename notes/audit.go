@@ -48,7 +48,7 @@ func (a *Audit) Check(p *Payload) error {
 		a.look(s)
 		for _, e := range a.runs.take(s) {
 			var run Spans
-			if err := a.tree.decodeEntry(s, e.n, &run); err != nil {
+			if err := a.tree.decodeEntry(s, e.at.first, &run); err != nil {
 				return err
 			}
 			pending = append(pending, run...)

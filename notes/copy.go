@@ -3,7 +3,6 @@ package notes
 import (
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"git-agent/internal/git"
@@ -12,25 +11,7 @@ import (
 // This file copies between versions of a session's notes: to publish them, to
 // take in what was fetched, and to rewrite them.
 
-// entry is a shared entry.
-type entry struct {
-	blob git.ID
-	at   span
-}
-
-func (w *Writer) setEntry(e entry) {
-	w.edits[e.at.path(e.at.first)] = git.Item{Mode: git.ModeFile, ID: e.blob}
-}
-
-func entryAt(path git.Path, blob git.ID) (entry, bool) {
-	parts := strings.Split(string(path), "/")
-	if len(parts) != 4 || parts[0] != messageTable && parts[0] != runTable && parts[0] != listTable || git.Rejected(parts[1], git.ModeDir) {
-		return entry{}, false
-	}
-	n, err := strconv.ParseUint(parts[3], 10, 31)
-	s := span{parts[0], parts[1], int(n), int(n)}
-	return entry{blob, s}, err == nil && s.path(s.first) == string(path)
-}
+func (w *Writer) setEntry(e entry) { w.edits[e.path()] = git.Item{Mode: git.ModeFile, ID: e.blob} }
 
 // TakeIn adds the notes and entries that the writer's tree lacks. What it has
 // stays, so a masked copy never replaces an exact one. It reports whether there were any.
@@ -57,65 +38,6 @@ func (w *Writer) TakeIn(other Tree) (gained bool, err error) {
 	return len(w.notes)+len(w.edits) > 0, nil
 }
 
-// pending is shared entries that have yet to be copied.
-type pending struct{ left map[span][]entry } // by table and author, in order
-
-// entriesBeyond returns the entries of t that other lacks.
-func (t Tree) entriesBeyond(other Tree) (*pending, error) {
-	entries := &pending{map[span][]entry{}}
-	for _, table := range []string{messageTable, runTable, listTable} {
-		var tops [2]git.Item
-		for i, root := range []git.ID{other.root, t.root} {
-			var err error
-			if tops[i], err = git.Find(t.repo, root, table); err != nil {
-				return nil, err
-			}
-		}
-		changes, err := git.Diff(t.repo, tops[0].Subtree(), tops[1].Subtree())
-		if err != nil {
-			return nil, err
-		}
-		for _, c := range changes {
-			if e, ok := entryAt(git.Path(table)+"/"+c.Path, c.New.ID); ok && c.Old.Mode == 0 && c.New.Mode == git.ModeFile {
-				series := span{table: table, author: e.at.author}
-				entries.left[series] = append(entries.left[series], e)
-			}
-		}
-	}
-	for _, series := range entries.left {
-		slices.SortFunc(series, func(a, b entry) int { return a.at.first - b.at.first })
-	}
-	return entries, nil
-}
-
-// take removes and returns the entries that a payload or a run refers to.
-// It goes by the form of a reference, so it holds for any field.
-func (e *pending) take(doc string) (taken []entry) {
-	for series, left := range e.left {
-		opening := `"` + series.table + "/" + series.author + "/"
-		for rest := doc; len(left) > 0; {
-			at := strings.Index(rest, opening)
-			if at < 0 {
-				break
-			}
-			var text string
-			text, rest, _ = strings.Cut(rest[at+1:], `"`)
-			if s, err := parseSpan(text); err == nil {
-				number := func(e entry, n int) int { return e.at.first - n }
-				from, _ := slices.BinarySearchFunc(left, s.first, number)
-				to, _ := slices.BinarySearchFunc(left, s.last+1, number)
-				if taken = append(taken, left[from:to]...); from == 0 {
-					left = left[to:]
-				} else {
-					left = slices.Delete(left, from, to)
-				}
-			}
-		}
-		e.left[series] = left
-	}
-	return taken
-}
-
 // Document is a note, or an entry that a note refers to.
 type Document struct {
 	// Node is the one whose note this is, or the first whose note refers to it.
@@ -138,7 +60,7 @@ func (d Document) IsRun() bool { return d.at.table == runTable }
 
 // Documents returns the notes of nodes, and those entries that they refer to and that other lacks.
 func (t Tree) Documents(nodes []git.ID, other Tree) (documents []Document, err error) {
-	entries, err := t.entriesBeyond(other)
+	entries, err := t.shelvesBeyond(other)
 	if err != nil {
 		return nil, err
 	}
@@ -161,8 +83,8 @@ func (t Tree) Documents(nodes []git.ID, other Tree) (documents []Document, err e
 			data := make([]byte, size)
 			_, err := io.ReadFull(content, data)
 			documents[done+i].Text = string(data)
-			if d := documents[done+i]; d.IsNote() || d.IsRun() {
-				for _, e := range entries.take(d.Text) {
+			if d := documents[done+i]; len(entries) > 0 && (d.IsNote() || d.IsRun()) {
+				for _, e := range entries.take(spansIn(d.Text)...) {
 					documents = append(documents, Document{Node: d.Node, entry: e})
 				}
 			}

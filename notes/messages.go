@@ -60,13 +60,23 @@ func (w *Writer) fold(spans Spans) (Spans, error) {
 
 // Messages returns a conversation.
 func (t Tree) Messages(spans Spans) ([]json.RawMessage, error) {
-	e := expansion{tree: t}
-	if err := e.add(spans, 0); err != nil {
+	q, err := t.Sequence(spans)
+	if err != nil {
 		return nil, err
 	}
-	messages := make([]json.RawMessage, len(e.blobs))
+	var blobs []git.ID
+	for _, s := range q.spans {
+		for n := s.first; n <= s.last; n++ {
+			blob, err := t.entry(s, n)
+			if err != nil {
+				return nil, err
+			}
+			blobs = append(blobs, blob)
+		}
+	}
+	messages := make([]json.RawMessage, len(blobs))
 	var total int64
-	return messages, t.repo.Stream(git.KindBlob, e.blobs, func(i int, size int64, content io.Reader) error {
+	return messages, t.repo.Stream(git.KindBlob, blobs, func(i int, size int64, content io.Reader) error {
 		if total += size; total > MaxConversation {
 			return damaged("a conversation is past the limit of %d bytes", MaxConversation)
 		}
@@ -79,50 +89,4 @@ func (t Tree) Messages(spans Spans) ([]json.RawMessage, error) {
 		}
 		return nil
 	})
-}
-
-type expansion struct {
-	tree    Tree
-	blobs   []git.ID
-	runs    map[span]Spans
-	visited int
-}
-
-func (e *expansion) add(spans Spans, depth int) error {
-	if depth > deepestRun {
-		return damaged("its message references form a loop")
-	}
-	for _, text := range spans {
-		s, err := parseSpan(text)
-		for n := s.first; n <= s.last && err == nil; n++ {
-			switch e.visited++; {
-			case e.visited > 2*MaxMessages:
-				err = damaged("a conversation is past the limit of %d messages", MaxMessages)
-			case s.table == runTable:
-				err = e.addRun(span{s.table, s.author, n, n}, depth)
-			default:
-				var blob git.ID
-				blob, err = e.tree.entry(s, n)
-				e.blobs = append(e.blobs, blob)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (e *expansion) addRun(s span, depth int) error {
-	run, ok := e.runs[s]
-	if !ok {
-		if err := e.tree.decodeEntry(s, s.first, &run); err != nil {
-			return err
-		}
-		if e.runs == nil {
-			e.runs = map[span]Spans{}
-		}
-		e.runs[s] = run
-	}
-	return e.add(run, depth+1)
 }

@@ -69,23 +69,6 @@ func (t Tree) entry(s span, n int) (git.ID, error) {
 	return item.ID, err
 }
 
-// entries lists a table.
-func (t Tree) entries(table string) (spans []span, blobs []git.ID, err error) {
-	top, err := git.Find(t.repo, t.root, table)
-	if err != nil {
-		return nil, nil, err
-	}
-	files, err := git.Diff(t.repo, "", top.Subtree())
-	for _, file := range files {
-		author, _, _ := strings.Cut(string(file.Path), "/")
-		n, err := strconv.Atoi(file.Path.Name())
-		if s := (span{table, author, n, n}); err == nil && n >= 0 && s.path(n) == table+"/"+string(file.Path) {
-			spans, blobs = append(spans, s), append(blobs, file.New.ID)
-		}
-	}
-	return spans, blobs, err
-}
-
 // Catalog knows which entries a tree has. It is filled from the tree when first
 // needed, and passed from one Writer to the next.
 type Catalog struct {

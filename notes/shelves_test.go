@@ -10,7 +10,7 @@ func FuzzSpansIn(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string, first, more uint16) {
 		s := span{messageTable, "0a1b2c", int(first), int(first) + int(more)}
 		data, err := Marshal(Payload{Details: Details{Name: name}, Messages: Spans{s.String()}})
-		if err != nil || !slices.Contains(spansIn(data), s) {
+		if err != nil || !slices.Contains(spansIn(string(data)), s) {
 			t.Fatalf("%s was not found in %s: %v", s, data, err)
 		}
 	})
