@@ -266,30 +266,3 @@ func excerpt(text string, terms []string) (snippet, match string) {
 	}
 	return snippet, text[start:end]
 }
-
-// ParseTime reads a moment as people give it: a date, a date and time, or an age such as 90m, 3d or "2 weeks ago".
-func ParseTime(text string, now time.Time) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-			return t, nil
-		}
-	}
-	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	switch text {
-	case "":
-		return time.Time{}, nil
-	case "today":
-		return midnight, nil
-	case "yesterday":
-		return midnight.AddDate(0, 0, -1), nil
-	}
-	age := strings.TrimSuffix(strings.ReplaceAll(text, " ", ""), "ago")
-	unit := strings.TrimLeft(age, "0123456789")
-	hours, err := time.ParseDuration(strings.TrimSuffix(age, unit) + "h")
-	for name, scale := range map[string]float64{"seconds": 1.0 / 3600, "minutes": 1.0 / 60, "hours": 1, "days": 24, "weeks": 7 * 24} {
-		if err == nil && unit != "" && strings.HasPrefix(name, unit) && hours < 10000*time.Hour {
-			return now.Add(-time.Duration(float64(hours) * scale).Round(time.Second)), nil
-		}
-	}
-	return time.Time{}, fault.New(fault.Invalid, "'%s' is not a time", text).Hint("write 2026-03-14, '2026-03-14 09:30', today, or an age such as 90m, 12h, 3d or 2w")
-}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -149,16 +148,7 @@ func (a *app) printJSON(value any) error {
 	if err != nil {
 		return err
 	}
-	// JSON lets the C1 controls stand as they are, and a terminal acts on them.
-	for at := bytes.IndexByte(line, 0xc2); at >= 0; at = bytes.IndexByte(line, 0xc2) {
-		if a.out.Write(line[:at]); line[at+1] >= 0x80 && line[at+1] < 0xa0 {
-			fmt.Fprintf(a.out, `\u%04x`, line[at+1])
-		} else {
-			a.out.Write(line[at : at+2])
-		}
-		line = line[at+2:]
-	}
-	_, err = a.out.Write(line)
+	_, err = a.out.Write(term.SafeJSON(line))
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"git-agent/dag"
+	"git-agent/internal/fault"
 	"git-agent/internal/git"
 	"git-agent/internal/term"
 )
@@ -54,8 +55,10 @@ type treeLister struct {
 
 func (l *treeLister) list(prefix dag.Path, id dag.ID, margin string, depth uint) error {
 	tree, err := l.trees.Tree(id)
-	if err != nil || depth > git.MaxDepth {
+	if err != nil {
 		return err
+	} else if depth > git.MaxDepth {
+		return fault.New(fault.Invalid, "the tree is deeper than %d folders", git.MaxDepth).Hint("list its top with --depth")
 	}
 	tree = slices.Clone(tree)
 	for _, repo := range l.repos { // git has no entry for one without files

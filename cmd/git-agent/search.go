@@ -38,8 +38,8 @@ func (c *searchCmd) Run(a *app) error {
 	}
 	q := dag.Search{Selector: a.selector(), Text: strings.Join(c.Text, " "), Exact: c.Exact, Types: c.Type, Tool: c.Tool}
 	var errs [3]error
-	q.Since, errs[0] = dag.ParseTime(c.Since, time.Now())
-	q.Until, errs[1] = dag.ParseTime(c.Until, time.Now())
+	q.Since, errs[0] = term.ParseTime(c.Since, time.Now())
+	q.Until, errs[1] = term.ParseTime(c.Until, time.Now())
 	if c.Path != "" {
 		q.Path, errs[2] = a.pathInTree(repo, c.Path)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"strings"
+	"sync"
 
 	"git-agent/dag"
 	"git-agent/hooks"
@@ -18,8 +19,10 @@ type statusCmd struct{}
 
 func (*statusCmd) Run(a *app) error {
 	a.client.Start = false
+	var opening sync.WaitGroup
+	opening.Go(func() { _, _ = a.client.Repo() }) // while the recorder works; the call below reports a failure
 	status, err := call(a, recorder.Status, a.selector())
-	if err != nil {
+	if opening.Wait(); err != nil {
 		return err
 	}
 	info, err := a.client.Info()

@@ -44,7 +44,7 @@ func Report(err error, asJSON bool) int {
 	}
 	if asJSON {
 		line, _ := notes.Marshal(e) // strings always encode
-		_, _ = os.Stderr.Write(line)
+		_, _ = os.Stderr.Write(term.SafeJSON(line))
 		return code
 	}
 	fmt.Fprintf(os.Stderr, "%s: %s\n", label, term.Safe(e.Message))

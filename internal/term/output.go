@@ -3,15 +3,13 @@ package term
 import (
 	"bufio"
 	"fmt"
+	"golang.org/x/term"
 	"io"
 	"os"
 	"os/exec"
 	"os/signal"
 	"strings"
 	"syscall"
-	"unicode/utf8"
-
-	"golang.org/x/term"
 )
 
 // Style is a colour or a weight, as its terminal code.
@@ -55,9 +53,9 @@ func NewOutput() *Output {
 	return o
 }
 
-// Page sends the output through a pager, which is a shell command.
+// Page sends the output through a pager, which is a shell command. Only the first pager counts.
 func (o *Output) Page(pager string) {
-	if pager == "" || pager == "cat" {
+	if o.pager != nil || pager == "" || pager == "cat" {
 		return
 	}
 	// Git's default pager may not be installed.
@@ -117,14 +115,14 @@ func (o *Output) Table(rows [][]Cell) {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell.Text))
+			widths[i] = max(widths[i], Columns(cell.Text))
 		}
 	}
 	for _, row := range rows {
 		line := ""
 		for i, cell := range row {
 			if widths[i] > 0 {
-				line += o.Paint(cell.Style, cell.Text) + strings.Repeat(" ", 2+widths[i]-utf8.RuneCountInString(cell.Text))
+				line += o.Paint(cell.Style, cell.Text) + strings.Repeat(" ", 2+widths[i]-Columns(cell.Text))
 			}
 		}
 		o.Line("%s", strings.TrimRight(line, " "))

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"git-agent/internal/fault"
 )
 
 // Size is a number of bytes, as people write it.
@@ -47,7 +49,7 @@ func (a *Age) UnmarshalText(text []byte) error {
 		unit = strings.TrimSuffix(unit, "s")
 	}
 	length, known := map[string]time.Duration{
-		"s": time.Second, "second": time.Second, "min": time.Minute, "minute": time.Minute, "h": time.Hour, "hour": time.Hour,
+		"s": time.Second, "sec": time.Second, "second": time.Second, "min": time.Minute, "minute": time.Minute, "h": time.Hour, "hour": time.Hour,
 		"d": day, "day": day, "w": 7 * day, "week": 7 * day, "month": 30 * day, "y": 365 * day, "year": 365 * day,
 	}[unit]
 	span := number * float64(length)
@@ -56,6 +58,33 @@ func (a *Age) UnmarshalText(text []byte) error {
 	}
 	*a = Age(span)
 	return nil
+}
+
+// ParseTime reads a moment as people give it: a date, a date and time, or an age such as 90m, 3d or "2 weeks ago".
+func ParseTime(text string, now time.Time) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
+			return t, nil
+		}
+	}
+	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	switch text {
+	case "":
+		return time.Time{}, nil
+	case "today":
+		return midnight, nil
+	case "yesterday":
+		return midnight.AddDate(0, 0, -1), nil
+	}
+	span := strings.TrimSuffix(text, "ago")
+	if _, unit := splitQuantity(span); unit == "m" { // nothing is deleted by this guess
+		span = strings.TrimSpace(span) + "in"
+	}
+	var age Age
+	if age.UnmarshalText([]byte(span)) != nil {
+		return time.Time{}, fault.New(fault.Invalid, "'%s' is not a time", text).Hint("write 2026-03-14, '2026-03-14 09:30', today, or an age such as 90m, 12h, 3d or 2w")
+	}
+	return now.Add(-time.Duration(age)), nil
 }
 
 // splitQuantity returns a negative number if the text starts with none.

@@ -38,10 +38,25 @@ func TestAge(t *testing.T) {
 	}
 }
 
+func TestParseTime(t *testing.T) {
+	now := time.Date(2026, 3, 14, 12, 0, 0, 0, time.UTC)
+	for text, want := range map[string]string{
+		"90m": "2026-03-14 10:30:00", "2 weeks ago": "2026-02-28 12:00:00", "yesterday": "2026-03-13 00:00:00", "2025-01-02 03:04": "2025-01-02 03:04:00",
+	} {
+		if got, err := ParseTime(text, now); err != nil || got.Format(time.DateTime) != want {
+			t.Errorf("%s: got %v, %v", text, got, err)
+		}
+	}
+}
+
 func FuzzQuantity(f *testing.F) {
 	f.Add("1.5 GiB")
 	f.Add("30d")
 	f.Fuzz(func(t *testing.T, text string) {
+		now := time.Now()
+		if then, err := ParseTime(text+" ago", now); err == nil && then.After(now) {
+			t.Errorf("%q ago is to come", text)
+		}
 		var size Size
 		var age Age
 		_, _ = size.UnmarshalText([]byte(text)), age.UnmarshalText([]byte(text))

@@ -3,6 +3,7 @@
 package term
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"time"
@@ -85,4 +86,22 @@ func Clock(t time.Time) string {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format("2006-01-02 15:04")
+}
+
+// SafeJSON escapes the C1 controls, which JSON lets stand as they are and a terminal acts on.
+func SafeJSON(line []byte) []byte {
+	const lead = 0xc2 // of U+0080 to U+00BF in UTF-8
+	if bytes.IndexByte(line, lead) < 0 {
+		return line
+	}
+	safe := make([]byte, 0, len(line))
+	for i := 0; i < len(line); i++ {
+		if line[i] == lead && i+1 < len(line) && line[i+1] >= 0x80 && line[i+1] < 0xa0 {
+			i++
+			safe = fmt.Appendf(safe, `\u%04x`, line[i])
+		} else {
+			safe = append(safe, line[i])
+		}
+	}
+	return safe
 }
