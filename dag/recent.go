@@ -103,8 +103,5 @@ func (r *Repo) noteActive(keys []refs.Key, captured bool) error {
 		c.Captured = last
 	}
 	data, _ := json.Marshal(c.recentSessions) // strings always encode
-	if _, err := c.file.WriteAt(data, 0); err != nil {
-		return err
-	}
-	return c.file.Truncate(int64(len(data)))
+	return fsutil.Overwrite(c.file, data)
 }

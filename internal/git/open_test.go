@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -133,4 +134,16 @@ func TestConfigIgnoresGitConfigVariable(t *testing.T) {
 	if got := mustOpen(t, dir).Config().Get("agent.x"); got != "own" {
 		t.Errorf("agent.x is %q", got)
 	}
+}
+
+func TestPacksOfASharedRepositoryAreShared(t *testing.T) {
+	r := mustOpen(t, scratchDir(t, `git init -q --shared=0640`))
+	defer syscall.Umask(syscall.Umask(0o077))
+	batch := r.NewBatch()
+	batch.Add(KindBlob, []byte("text"), "", nil)
+	if err := batch.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	batch.Close()
+	shell(t, r.ObjectDir, `test $(find pack -type f -perm 440 | wc -l) = 2`)
 }

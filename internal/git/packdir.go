@@ -33,7 +33,7 @@ func (r *Repo) writePack(p *pack) (*os.File, error) {
 	}
 	if _, err = keep.Write(encodeTicket(int64(len(p.data)+len(index)), hints)); err == nil && !exists(base+".idx") {
 		crashpoint.Pass("pack kept")
-		err = writePackFiles(base, p.data, index)
+		err = r.writePackFiles(base, p.data, index)
 	}
 	if err != nil {
 		r.releasePack(keep)
@@ -43,7 +43,7 @@ func (r *Repo) writePack(p *pack) (*os.File, error) {
 }
 
 // writePackFiles names the index last: git overlooks a pack until then.
-func writePackFiles(base string, pack, index []byte) error {
+func (r *Repo) writePackFiles(base string, pack, index []byte) error {
 	if exists(base + ".pack") {
 		_ = os.Remove(base + ".pack") // half written, and read-only
 		_ = os.Remove(base + ".idx.new")
@@ -54,9 +54,25 @@ func writePackFiles(base string, pack, index []byte) error {
 		return err
 	}
 	markUntouched(base+".pack", base+".idx.new")
+	if err := r.share(base+".pack", base+".idx.new"); err != nil {
+		return err
+	}
 	crashpoint.Pass("pack written")
 	defer crashpoint.Pass("pack indexed")
 	return os.Rename(base+".idx.new", base+".idx")
+}
+
+// share lets all read the files who may read the folder of packs, if core.sharedRepository
+// overrides the umask. A pack that they cannot read would break their git gc and git fetch.
+func (r *Repo) share(files ...string) error {
+	if shared := r.Config().Get("core.sharedrepository"); !IsTrue(shared) || shared == "umask" {
+		return nil
+	}
+	folder, err := os.Stat(r.packPath(""))
+	for i := 0; i < len(files) && err == nil; i++ {
+		err = os.Chmod(files[i], folder.Mode().Perm()&0o444)
+	}
+	return err
 }
 
 // releasePack turns a locked .keep file into a ticket, or clears away a pack that was never finished.

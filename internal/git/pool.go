@@ -33,26 +33,26 @@ type Pool struct {
 type member struct {
 	Repo
 	borrowed []string // what its reader sees
-	answers  sips
+	answers  gatherer
 }
 
-// sips reads a helper's answers. Git writes a few kilobytes at a time, and
+// gatherer reads a helper's answers. Git writes a few kilobytes at a time, and
 // waking for each costs more than the inflating; so in bulk it lets them gather.
-type sips struct {
+type gatherer struct {
 	pipe                *os.File
 	wide, bulk, drained bool
 }
 
-func (s *sips) Read(p []byte) (int, error) {
-	if s.wide && s.bulk && s.drained {
+func (g *gatherer) Read(p []byte) (int, error) {
+	if g.wide && g.bulk && g.drained {
 		time.Sleep(time.Millisecond)
 	}
-	n, err := s.pipe.Read(p)
-	s.drained = n < len(p)
+	n, err := g.pipe.Read(p)
+	g.drained = n < len(p)
 	return n, err
 }
 
-// ready has the reader see all that is borrowed, and answer through sips.
+// ready has the reader see all that is borrowed, and answer through a gatherer.
 func (m *member) ready(bulk bool) {
 	h := &m.reader
 	if now := h.repo.Borrowed(); !slices.Equal(now, m.borrowed) {
@@ -62,7 +62,7 @@ func (m *member) ready(bulk bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.cmd != nil && h.out != m.answers.pipe { // one that is yet to start does without, once
-		m.answers = sips{pipe: h.out, wide: widen(h.out)}
+		m.answers = gatherer{pipe: h.out, wide: widen(h.out)}
 		h.answer = bufio.NewReaderSize(&m.answers, 128<<10)
 	}
 	m.answers.bulk, m.answers.drained = bulk, true
@@ -109,12 +109,8 @@ func (p *Pool) Rest() {
 
 // Infos describes objects in one round trip.
 func (p *Pool) Infos(ids []ID) (infos []Info, err error) {
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = id.String()
-	}
 	err = p.with(false, func(reader *Repo) error {
-		infos, err = reader.Lookup(names...)
+		infos, err = reader.Lookup(hexOf(ids)...)
 		return err
 	})
 	return infos, err

@@ -34,6 +34,9 @@ func (r *Repo) Warm() {
 	r.updater.warm()
 }
 
+// WarmReader starts the helper that reads objects, while other work goes on.
+func (r *Repo) WarmReader() { r.reader.warm() }
+
 // Lookup describes the objects that revisions name, in one round trip.
 func (r *Repo) Lookup(revisions ...string) ([]Info, error) {
 	var request []byte
@@ -55,10 +58,7 @@ func (r *Repo) Lookup(revisions ...string) ([]Info, error) {
 // Infos describes objects. For many, a buffered git of their own is quicker
 // than the helper, and leaves the helper free.
 func (r *Repo) Infos(ids []ID) ([]Info, error) {
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = id.String()
-	}
+	names := hexOf(ids)
 	if len(ids) < 2000 {
 		return r.Lookup(names...)
 	}
@@ -168,4 +168,12 @@ func ParseIDs(text string) ([]ID, error) {
 		ids = append(ids, id)
 	}
 	return ids, nil
+}
+
+func hexOf(ids []ID) []string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = id.String()
+	}
+	return names
 }

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"git-agent/internal/term"
 )
 
 // This file asks git what its ignore rules and attributes say, and runs filters.
@@ -115,8 +117,7 @@ func (r *Repo) Filter(name, direction string, path Path, input []byte, output io
 	if script == "" {
 		return fmt.Errorf("filter.%s.%s is not configured", name, direction)
 	}
-	quoted := "'" + strings.ReplaceAll(string(path), "'", `'\''`) + "'"
-	cmd := exec.Command("sh", "-c", strings.NewReplacer("%%", "%", "%f", quoted).Replace(script))
+	cmd := exec.Command("sh", "-c", strings.NewReplacer("%%", "%", "%f", term.ShellQuote(path)).Replace(script))
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Env = r.Root, withoutVariables(r.env, "GIT_LFS_SKIP_SMUDGE")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), output, &stderr

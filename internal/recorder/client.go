@@ -39,16 +39,18 @@ type Client struct {
 
 // NewClient returns a client for the folder dir, which must have no symlink in its path.
 func NewClient(dir string) *Client {
-	c := &Client{dir: dir, Start: true}
-	if watch, set := os.LookupEnv("GIT_AGENT_WATCH"); set && watch != "" {
-		c.gaveUp = !git.IsTrue(watch)
-	}
+	c := &Client{dir: dir, Start: true, gaveUp: isTurnedOff()}
 	c.open = sync.OnceValues(func() (*dag.Repo, error) {
 		repo, err := dag.Open(dir, c.Options)
 		c.repo.Store(repo)
 		return repo, err
 	})
 	return c
+}
+
+func isTurnedOff() bool {
+	watch := os.Getenv("GIT_AGENT_WATCH")
+	return watch != "" && !git.IsTrue(watch)
 }
 
 // Repo opens the repository in this process.
@@ -73,6 +75,29 @@ func (c *Client) Dir() (dag.Path, error) {
 	return "", nil
 }
 
+// GitDirs returns the git directory of the client's worktree, and the one that
+// all worktrees share. In the plain cases it starts no git.
+func (c *Client) GitDirs() (own, common string, err error) {
+	p, found := findPlace(c.dir)
+	if !found || c.IsOpen() {
+		repo, err := c.Repo()
+		if err != nil {
+			return "", "", err
+		}
+		return repo.Git().GitDir, repo.Git().CommonDir, nil
+	}
+	return p.gitDir, git.CommonDirOf(p.gitDir), nil
+}
+
+// NoteFailure is [dag.NoteFailure] for the client's worktree. It needs neither git nor the recorder.
+func (c *Client) NoteFailure(f dag.Failure) error {
+	own, _, err := c.GitDirs()
+	if err != nil {
+		return err
+	}
+	return dag.NoteFailure(own, f)
+}
+
 // Progress reports on the operation that is running, wherever it runs.
 func (c *Client) Progress() dag.Progress {
 	if progress := c.remote.Load(); progress != nil {
@@ -92,6 +117,13 @@ func (c *Client) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.hangUp()
+}
+
+// TryAgain lets a client that has given up on the recorder look for one at its next call.
+func (c *Client) TryAgain() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gaveUp = isTurnedOff()
 }
 
 func (c *Client) hangUp() {
@@ -150,7 +182,7 @@ func (c *Client) connect() *wire {
 		return nil
 	}
 	conn, err := dial(p.path(socketName))
-	if err != nil && c.Start && !isPassing() {
+	if err != nil && c.Start && !hasOneOffEnvironment() {
 		conn, err = start(p)
 	}
 	if err != nil {

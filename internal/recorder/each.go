@@ -89,27 +89,3 @@ func deliver(repo *dag.Repo, events []dag.Event, receipts []*Receipt) {
 		deliver(repo, events[half:], receipts[half:])
 	}
 }
-
-// Record is [dag.Repo.Record], in the recorder if it can be.
-func (c *Client) Record(events ...dag.Event) ([]dag.ID, error) {
-	var lines []byte
-	for _, e := range events {
-		line, err := e.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		lines = append(append(lines, line...), '\n')
-	}
-	recorded, err := Record.Call(c, NewEvents(dag.Selector{}, lines))
-	if err == nil && recorded.Malformed != nil {
-		err = recorded.Malformed
-	}
-	return recorded.IDs, err
-}
-
-// TryAgain lets a client that has given up on the recorder look for one at its next call.
-func (c *Client) TryAgain() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.gaveUp = NewClient(c.dir).gaveUp
-}

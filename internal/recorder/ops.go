@@ -8,6 +8,7 @@ import (
 
 	"git-agent/dag"
 	"git-agent/internal/fault"
+	"git-agent/internal/pick"
 )
 
 // The operations that look at the files.
@@ -15,7 +16,14 @@ var (
 	Record = Define("record", record)
 	Rewind = Define("rewind", (*dag.Repo).Rewind)
 	Status = Define("status", (*dag.Repo).Status)
+	Pick   = Define("pick", pick.Apply)
 )
+
+// LetGo has the recorder close the packs that another process has deleted.
+var LetGo = Define("let-go", func(repo *dag.Repo, nothing struct{}) (struct{}, error) {
+	repo.LetGo()
+	return nothing, nil
+})
 
 // Events is a request to record.
 type Events struct {
@@ -60,4 +68,21 @@ func record(repo *dag.Repo, request Events) (result Recorded, err error) {
 		result.IDs, err = repo.Record(events...)
 	}
 	return result, err
+}
+
+// Record is [dag.Repo.Record], in the recorder if it can be.
+func (c *Client) Record(events ...dag.Event) ([]dag.ID, error) {
+	var lines []byte
+	for _, e := range events {
+		line, err := e.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		lines = append(append(lines, line...), '\n')
+	}
+	recorded, err := Record.Call(c, NewEvents(dag.Selector{}, lines))
+	if err == nil && recorded.Malformed != nil {
+		err = recorded.Malformed
+	}
+	return recorded.IDs, err
 }

@@ -57,7 +57,7 @@ func (p place) environment() string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// isPassing reports whether the environment is that of one command, and so no model for a recorder.
-func isPassing() bool {
+// hasOneOffEnvironment reports whether git has set variables for this command alone, which a recorder must not inherit.
+func hasOneOffEnvironment() bool {
 	return os.Getenv("GIT_CONFIG_PARAMETERS") != "" || os.Getenv("GIT_INDEX_FILE") != ""
 }

@@ -1,4 +1,0 @@
-package git
-
-// WarmReader starts the helper that reads objects, while other work goes on.
-func (r *Repo) WarmReader() { r.reader.warm() }
