@@ -92,7 +92,7 @@ func TestDamagedReferencesAreRefused(t *testing.T) {
 		}
 	}
 	tree := finish(t, w)
-	for spans, want := range map[string]string{"run/me/0": "loop", "run/me/1": "missing", "msg/me/3-1": "not a reference", "../../x": "not a reference"} {
+	for spans, want := range map[string]string{"run/me/0": "loop", "run/me/1": "past the limit", "msg/me/7": "missing", "msg/me/3-1": "not a reference", "../../x": "not a reference"} {
 		if _, err := tree.Messages(Spans{spans}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", spans, err)
 		}
