@@ -96,7 +96,12 @@ func (w *Worktree) Capture(batch *git.Batch, bases []git.ID, held []git.Path) (s
 	w.cleaned.Clear()
 	// Git's helpers give up on a path that changes type under them, so try twice.
 	for range 2 {
-		if err = w.refresh(top); err == nil {
+		waitForTrees := func() {}
+		if w.root == nil { // a scan takes long, and a new process has no tree at hand
+			waitForTrees = w.repo.ReadAhead(bases)
+		}
+		err = w.refresh(top)
+		if waitForTrees(); err == nil {
 			if snapshot, err = w.store(top, batch, bases); err == nil {
 				return snapshot, nil
 			}
