@@ -84,6 +84,10 @@ type gitHookCmd struct {
 // Run fails only to refuse a push of unchecked history.
 func (c *gitHookCmd) Run(a *app) error {
 	input, _ := io.ReadAll(os.Stdin)
+	ownPush := os.Getenv(share.PushingVariable) // within which the user's hook may push elsewhere
+	if c.Name == "pre-push" && (len(c.rest) == 0 || c.rest[0] == ownPush) {
+		return nil
+	}
 	repo, err := a.client.Repo()
 	if err == nil && repo.Git().Config().Bool(githooks.Setting, false) {
 		switch c.Name {
@@ -92,12 +96,13 @@ func (c *gitHookCmd) Run(a *app) error {
 		case "post-rewrite":
 			err = links.Rewritten(repo.Git(), string(input))
 		case "pre-push":
-			outgoing := share.ParseOutgoing(string(input))
-			if err := share.CheckOutgoing(repo.Git(), outgoing); err != nil {
+			remote, outgoing := c.rest[0], share.ParseOutgoing(string(input))
+			if err = share.CheckOutgoing(repo, remote, outgoing); fault.Is(err, fault.Refused) {
 				a.report(err)
 				return exitStatus(githooks.Refusal)
+			} else if err == nil && ownPush == "" && !githooks.InDryRun() {
+				err = pushAlongside(repo, remote, outgoing)
 			}
-			err = c.pushAlongside(repo, outgoing)
 		}
 	}
 	if err != nil {
@@ -122,11 +127,8 @@ func linkHead(repo *dag.Repo) error {
 	return links.Record(repo, []git.ID{head.Commit})
 }
 
-func (c *gitHookCmd) pushAlongside(repo *dag.Repo, outgoing []share.Outgoing) error {
-	if len(c.rest) == 0 || os.Getenv(share.PushingVariable) != "" || githooks.InDryRun() {
-		return nil
-	}
-	results, err := share.PushAlongside(repo, c.rest[0], outgoing)
+func pushAlongside(repo *dag.Repo, remote string, outgoing []share.Outgoing) error {
+	results, err := share.PushAlongside(repo, remote, outgoing)
 	for _, r := range results {
 		// Stdout is that of the user's push, which a program may be reading.
 		switch r.Status {

@@ -154,6 +154,20 @@ func (r *Repo) ObjectsBeyond(tips, without []ID) (map[ID]bool, error) {
 	return objects, err
 }
 
+// CommitsSaying returns the commits whose message has a line that matches an extended regular expression. It looks at
+// those that tips reach, and that neither without nor a ref in one of the folders does.
+func (r *Repo) CommitsSaying(pattern string, tips, without []ID, folders ...string) ([]ID, error) {
+	args := []string{"rev-list", "--ignore-missing", "--extended-regexp", "--grep=" + pattern, "--stdin", "--not"}
+	for _, folder := range folders {
+		args = append(args, "--glob="+folder+"*")
+	}
+	out, err := Output(r.buffered(args...), revisions(tips, without))
+	if err != nil {
+		return nil, err
+	}
+	return ParseIDs(string(out))
+}
+
 // buffered is Plumbing for output that is read whole.
 func (r *Repo) buffered(args ...string) *exec.Cmd {
 	cmd := r.Plumbing(args...)

@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 
 	"git-agent/dag"
-	"git-agent/internal/fault"
 	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
 	"git-agent/internal/links"
@@ -18,48 +15,6 @@ import (
 )
 
 // This file is the pre-push hook: sessions go along with the commits that they made.
-
-// Outgoing is one ref of the user's own push.
-type Outgoing struct {
-	Ref      string
-	New, Old git.ID // none for a ref that is deleted, or created
-}
-
-// ParseOutgoing reads what git gives a pre-push hook.
-func ParseOutgoing(input string) (outgoing []Outgoing) {
-	id := func(text string) git.ID {
-		id, _ := git.ParseID(text)
-		if strings.Trim(text, "0") == "" {
-			return ""
-		}
-		return id
-	}
-	for line := range strings.Lines(input) {
-		// The source is what the user typed, and may hold spaces.
-		if f := strings.Fields(line); len(f) >= 4 {
-			outgoing = append(outgoing, Outgoing{strings.Join(f[:len(f)-3], " "), id(f[len(f)-3]), id(f[len(f)-1])})
-		}
-	}
-	return outgoing
-}
-
-// CheckOutgoing refuses a push of our own refs, which would go around the masking and the checks.
-func CheckOutgoing(g *git.Repo, outgoing []Outgoing) error {
-	for _, o := range outgoing {
-		private := slices.ContainsFunc([]string{refs.NotesPrefix, refs.PinPrefix, refs.AtticPrefix, refs.TrackingPrefix, refs.SharedPrefix},
-			func(prefix string) bool { return strings.HasPrefix(o.Ref, prefix) })
-		if !private && o.New != "" && strings.HasPrefix(o.Ref, refs.BranchPrefix) {
-			if commit, err := g.Commit(o.New); err == nil {
-				_, private = refs.ReadMark(commit)
-			}
-		}
-		if private && o.New != "" {
-			return fault.New(fault.Refused, "this push holds %s, which is agent history that has not been checked for secrets", o.Ref).
-				Hint("push your own refs by name, and sessions with 'git agent push'").Hint("to send it as it is: git push --no-verify")
-		}
-	}
-	return nil
-}
 
 // alongside is what the user's own push changes.
 type alongside struct {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"git-agent/test/testkit"
 )
 
 // turn records a prompt and a tool call that writes a file. It returns the three nodes.
@@ -115,12 +117,18 @@ func TestHookRefusesUncheckedHistory(t *testing.T) {
 	m := onFile(t)
 	m.Agent("install", "git")
 	m.Record(event("user_input", token(1)))
-	for _, what := range []string{"--mirror", "refs/notes/*", "refs/agents/*"} {
+	node, notes := step(m.sandbox, "g", "a draft\n"), m.Git("rev-parse", "refs/notes/agents/"+testkit.User+"/default")
+	m.Sh(`git tag -am notes tagged $1; git branch above $(git commit-tree -m above -p HEAD -p $1 HEAD^{tree})
+		git update-ref refs/notes/commits $1; git branch from-node $2`, notes, node)
+	for _, what := range []string{"--mirror", "refs/notes/*", "refs/agents/*", notes + ":refs/heads/x", "+" + notes + ":main", "--tags", "above", "refs/notes/commits", "from-node"} {
 		if r := m.Try("git", "push", "origin", what); r.Code == 0 || !strings.Contains(r.Stderr, "git agent push") {
 			t.Fatalf("git push %s: %s", what, r)
 		}
 	}
+	// These are the user's own commits, whatever their messages say.
+	m.Sh(`rm g; git commit -q --allow-empty -m Publish; git cherry-pick $1; git push -q origin main`, node)
 	m.Agent("push")
+	m.Git("push", "-q", "origin", "from-node")
 	m.lacks("the remote", objects(m.origin), token(1))
 }
 
