@@ -84,7 +84,7 @@ func (a *app) chooseSessions(names []string, all bool) (repo *dag.Repo, sessions
 // printPushed reports on a push. What went is the result; what was stopped goes to stderr, and the exit code is 1.
 func (a *app) printPushed(results []*share.Pushed) (err error) {
 	for _, r := range results {
-		stopped := r.Status == share.Stopped || r.Status == share.Held
+		stopped := r.StaysBehind()
 		if stopped {
 			err = exitStatus(exitNo)
 		}

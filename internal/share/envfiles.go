@@ -1,11 +1,13 @@
 package share
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"git-agent/dag"
 	"git-agent/internal/git"
@@ -54,6 +56,28 @@ func envFiles(g *git.Repo, sessions []*dag.Session) (files []string, err error) 
 	return slices.Compact(files), nil
 }
 
+func isEnvFile(name string) bool {
+	if slices.Contains([]string{".example", ".sample", ".template", ".dist"}, path.Ext(name)) || name == "example.env" || name == "sample.env" {
+		return false
+	}
+	return strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env") || name == ".envrc" || name == ".dev.vars"
+}
+
+func readEnvFile(path string) string {
+	// A pipe would never end, and some secret managers serve .env as one.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, 1<<20))
+	return string(content)
+}
+
+// readFolder is os.ReadDir without the sorting.
 func readFolder(path string) []fs.DirEntry {
 	folder, err := os.Open(path)
 	if err != nil {

@@ -40,6 +40,8 @@ type Fetched struct {
 	Forks      []Fork   `json:"forks,omitempty"`
 	Problem    string   `json:"problem,omitempty"`
 	Hint       string   `json:"hint,omitempty"`
+
+	key refs.Key // long names are cut in the ones above
 }
 
 // Fetch brings sessions into the tracking refs, and unites them with the copies here.
@@ -179,7 +181,7 @@ func (r *remote) merge(published, tracked map[refs.Key]refs.Published, replace b
 	}
 	var updates [][]git.RefUpdate
 	for _, key := range sortedKeys(published) {
-		result, theirs := &Fetched{Remote: r.String(), Status: UpToDate}, published[key]
+		result, theirs := &Fetched{Remote: r.String(), Status: UpToDate, key: key}, published[key]
 		result.User, result.Session, _ = key.Names()
 		moves, err := m.mergeOne(key, theirs, result)
 		if fault.Is(err, fault.Invalid) || fault.Is(err, fault.NotFound) || fault.Is(err, fault.Refused) {

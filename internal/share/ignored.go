@@ -47,7 +47,9 @@ func (p *pusher) findIgnored(s *plan, histories []*history) (findings []Finding,
 			}
 		}
 		if _, tracked := slices.BinarySearchFunc(index.Entries, h.path, func(e git.IndexEntry, path git.Path) int { return cmp.Compare(e.Path, string(path)) }); !tracked {
-			findings = append(findings, h.findings("captured before it was ignored", "")...)
+			for i := range h.versions {
+				findings = append(findings, p.fileFinding(h.path, &h.versions[i], "captured before it was ignored", ""))
+			}
 		}
 	}
 	return findings, err
@@ -88,8 +90,7 @@ func (p *pusher) findUnfiltered(s *plan, histories []*history) (findings []Findi
 			}
 			for _, f := range filtered {
 				if f.Raw && f.Path == h.path {
-					one := history{path: h.path, versions: []version{{node: v.node, blob: v.blob}}}
-					findings = append(findings, one.findings("stored without its filter "+f.Filter, "to send it as it is, add --unfiltered")...)
+					findings = append(findings, p.fileFinding(h.path, v, "stored without its filter "+f.Filter, "to send it as it is, add --unfiltered"))
 				}
 			}
 		}

@@ -1,11 +1,9 @@
 package share
 
 import (
-	"fmt"
 	"strings"
 
 	"git-agent/internal/git"
-	"git-agent/internal/secrets"
 	"git-agent/refs"
 )
 
@@ -19,33 +17,28 @@ func (p *pusher) reviewNames(s *plan, branches refs.Branches) {
 		}
 		seen[name] = true
 		for _, m := range p.detector.Find(name) {
-			mark := secrets.Fingerprint(name[m.Start:m.End])
-			s.stop(Finding{Problem: m.Rule + " in the name of " + what, Node: node, Fingerprint: mark, Hint: way + "\n" + fmt.Sprintf(allowHint, mark)})
+			s.stop(secretFinding(m.Rule+" in the name of "+what, name[m.Start:m.End], node, way))
 		}
 	}
-	const erase, anew = "erase it with 'git agent redact'", "that name cannot be changed: check out a node under another --user or --session, and push that"
+	const anew = "that name cannot be changed: check out a node under another --user or --session, and push that"
 	check("the user", s.User, "", anew)
 	check("the session", s.Session, "", anew)
 	s.User, s.Session = p.maskName(s.User), p.maskName(s.Session)
 	for element := range branches {
 		name, _ := refs.Unescape(element)
-		check("a branch", name, branches[element], erase)
+		check("a branch", name, branches[element], redactHint)
 	}
 	for _, n := range s.nodes {
 		nodeType, _ := refs.Unescape(n.Type)
 		subject, _, _ := strings.Cut(n.Commit.Message, "\n")
 		_, tool, _ := strings.Cut(subject, " ")
-		check("a type of event", nodeType, n.ID, erase)
-		check("a tool", tool, n.ID, erase)
+		check("a type of event", nodeType, n.ID, redactHint)
+		check("a tool", tool, n.ID, redactHint)
 	}
 	for _, path := range s.repositories {
-		check("a nested repository", string(path), "", erase)
+		check("a nested repository", string(path), "", redactHint)
 	}
 	for _, name := range s.names {
-		check("a branch or a session that a step refers to", name, "", erase)
+		check("a branch or a session that a step refers to", name, "", redactHint)
 	}
-}
-
-func (p *pusher) maskName(name string) string {
-	return secrets.Replace(name, p.detector.Find(name), func(string, string) string { return "***" })
 }

@@ -2,7 +2,6 @@ package share
 
 import (
 	"errors"
-	"maps"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"git-agent/internal/crashpoint"
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
-	"git-agent/internal/links"
 	"git-agent/internal/secrets"
 	"git-agent/refs"
 )
@@ -38,6 +36,8 @@ type PushOptions struct {
 
 	// alongside is the user's own commits whose push brought this one about.
 	alongside *alongside
+	// within is set for a nested repository.
+	within *enclosing
 }
 
 // Pushed is what became of one session.
@@ -56,7 +56,12 @@ type Pushed struct {
 	Forks       []Fork    `json:"forks,omitempty"`
 	Masked      []Finding `json:"masked,omitempty"`
 	Stops       []Finding `json:"stops,omitempty"`
+
+	key refs.Key // the names above may be masked
 }
+
+// StaysBehind reports whether the session was stopped or held back.
+func (p *Pushed) StaysBehind() bool { return p.Status == Stopped || p.Status == Held }
 
 // The statuses of a session after a push or a fetch.
 const (
@@ -69,19 +74,7 @@ const (
 	Held     = "held"
 )
 
-// Finding is something that is masked, or that stops a push. It never holds the secret.
-type Finding struct {
-	Problem     string   `json:"problem"`
-	Node        git.ID   `json:"node,omitempty"`
-	Path        git.Path `json:"path,omitempty"`
-	Line        int      `json:"line,omitempty"`
-	Fingerprint string   `json:"fingerprint,omitempty"`
-	Hint        string   `json:"hint,omitempty"`
-
-	blob git.ID // if set, the finding is void where the remote has this
-}
-
-// PushingVariable is set for the hooks of a push of ours.
+// PushingVariable tells the hooks of a push of ours which remote that goes to.
 const PushingVariable = "GIT_AGENT_PUSHING"
 
 // mostPushes bounds the attempts. One is lost only to another clone's success.
@@ -134,7 +127,7 @@ type pusher struct {
 func newPusher(r *remote, options PushOptions) *pusher {
 	p := &pusher{remote: r, PushOptions: options, readers: r.git.NewPool(runtime.GOMAXPROCS(0))}
 	p.rules = sync.OnceValue(func() (err error) {
-		p.detector, err = newDetector(r.git, options.Sessions)
+		p.detector, err = p.newDetector()
 		return err
 	})
 	go func() { _ = p.rules() }() // whoever needs it gets the error
@@ -165,26 +158,6 @@ func (p *pusher) explain(err error) error {
 	return e.Hint("or send a file: git agent export -o session.bundle")
 }
 
-// plan is one session's part in a push.
-type plan struct {
-	*Pushed
-	session  *dag.Session
-	key      refs.Key
-	from, to refs.Published
-	// kept is what stays of from: all, or nothing if the session is replaced.
-	kept     refs.Published
-	replaces bool
-	nodes    []dag.Commit // those that kept lacks
-	// repositories is the paths at which those nodes gain a gitlink.
-	repositories []git.Path
-
-	// These two are gathered from the nodes' notes: the names that are not masked, and the nodes with filtered files.
-	names    []string
-	filtered map[git.ID]bool
-}
-
-func (s *plan) stop(f Finding) { s.Stops = append(s.Stops, f) }
-
 func (p *pusher) attempt(listed []git.Ref) (results []*Pushed, err error) {
 	published := p.layout.Sessions(listed)
 	if err := p.catchUp(published); err != nil {
@@ -196,10 +169,10 @@ func (p *pusher) attempt(listed []git.Ref) (results []*Pushed, err error) {
 	if err != nil {
 		return nil, err
 	}
-	push := git.Push{Remote: p.name, Leased: map[string]bool{}, Negotiate: p.host.negotiate, NoVerify: p.NoVerify, Env: []string{PushingVariable + "=1"}}
+	push := git.Push{Remote: p.name, Leased: map[string]bool{}, Negotiate: p.host.negotiate, NoVerify: p.NoVerify, Env: []string{PushingVariable + "=" + p.name}}
 	var going []*plan
 	for _, s := range plans {
-		if results = append(results, s.Pushed); s.Status == Stopped || s.Status == Held {
+		if results = append(results, s.Pushed); s.StaysBehind() {
 			continue
 		}
 		for _, u := range p.layout.Moves(s.key, s.from, s.to) {
@@ -244,87 +217,6 @@ func (p *pusher) catchUp(published map[refs.Key]refs.Published) error {
 		return err
 	}
 	return p.download(ours, tracked)
-}
-
-// prepare decides what each session sends, and adds its masked notes to a new batch.
-func (p *pusher) prepare(published map[refs.Key]refs.Published) (plans []*plan, err error) {
-	p.batch = p.git.NewBatch()
-	if p.DryRun {
-		p.batch = p.git.NewScratch()
-	}
-	for _, session := range p.Sessions {
-		key := session.Refs().Key
-		if slices.ContainsFunc(plans, func(s *plan) bool { return s.key == key }) {
-			continue
-		}
-		s := &plan{Pushed: &Pushed{Selector: session.ID(), Remote: p.String()}, session: session, key: key, from: published[key], filtered: map[git.ID]bool{}}
-		if err := p.prepareOne(s); fault.Is(err, fault.Invalid) {
-			s.stop(Finding{Problem: err.Error(), Hint: "'git agent fsck' checks the copy here"})
-		} else if err != nil {
-			return nil, err
-		}
-		switch {
-		case p.OnlyReplace && !s.replaces && len(s.Stops) == 0:
-			continue
-		case len(s.Stops) > 0 && s.Status != Held:
-			s.Status = Stopped
-		case s.Status != "":
-		case len(p.layout.Moves(key, s.from, s.to)) == 0:
-			s.Status = UpToDate
-		case p.DryRun:
-			s.Status = Ready
-		case s.replaces:
-			s.Status = Replaced
-		default:
-			s.Status = Sent
-		}
-		plans = append(plans, s)
-	}
-	return plans, nil
-}
-
-func (p *pusher) prepareOne(s *plan) (err error) {
-	if err := p.compareEpochs(s); err != nil || len(s.Stops) > 0 || p.OnlyReplace && !s.replaces {
-		return err
-	}
-	if s.kept = s.from; s.replaces {
-		s.kept = refs.Published{Links: s.from.Links}
-	}
-	moved, forks := unite(p.repo, s.kept.Branches, s.session.Refs().Branches)
-	s.to, s.Forks = refs.Published{Branches: refs.Branches{}, Notes: s.kept.Notes}, forks
-	maps.Copy(s.to.Branches, s.kept.Branches)
-	maps.Copy(s.to.Branches, moved)
-
-	mine, err := p.git.ReadRefs(s.key.Links())
-	if err != nil {
-		return err
-	}
-	if s.to.Links, err = links.Unite(p.git, p.batch, s.kept.Links, mine[0]); err != nil || len(moved) == 0 && s.kept.Notes != "" {
-		return err
-	}
-	until := tipsOf(s.kept.Branches)
-	if s.kept.Notes == "" { // plain git has pushed the nodes alone
-		until = nil
-	}
-	p.readCommitsAhead(s.session, until)
-	if s.nodes, err = p.repo.Commits(s.key, s.session.Tips(), until); err != nil {
-		return err
-	}
-	s.Nodes = len(s.nodes)
-	var histories []*history
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		p.readTreesAhead(s.nodes)
-		histories, err = p.histories(s)
-		return err
-	})
-	// The notes are scanned first: a secret that they show is then known in files too.
-	group.Go(func() error { return p.publishNotes(s) })
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	p.reviewNames(s, moved)
-	return p.reviewFiles(s, histories)
 }
 
 // prepareTracking starts to work out, during the push, the updates that note what the remote has after it.

@@ -151,6 +151,8 @@ func commitRefs(g *git.Repo, updates func() ([]git.RefUpdate, error)) error {
 	return lock.Commit(moves, nil)
 }
 
+func sortedKeys[V any](m map[refs.Key]V) []refs.Key { return slices.Sorted(maps.Keys(m)) }
+
 func tipsOf(branches refs.Branches) []git.ID { return slices.Sorted(maps.Values(branches)) }
 
 func addCommit(g *git.Repo, batch *git.Batch, tree, parent git.ID, message string) git.ID {

@@ -2,7 +2,6 @@ package share
 
 import (
 	"cmp"
-	"maps"
 	"runtime"
 	"slices"
 
@@ -10,8 +9,6 @@ import (
 
 	"git-agent/dag"
 	"git-agent/internal/git"
-	"git-agent/internal/term"
-	"git-agent/refs"
 )
 
 // This file reviews the files of a push. They cannot be masked, so they go as they are or not at all.
@@ -61,7 +58,7 @@ func (p *pusher) reviewFiles(s *plan, histories []*history) error {
 		return err
 	}
 	findings := slices.Concat(found...)
-	findings = slices.DeleteFunc(findings, func(f Finding) bool { return allowsPath(p.git, f.Path) })
+	findings = slices.DeleteFunc(findings, func(f Finding) bool { return p.allows(f.Path) })
 	for _, h := range histories {
 		for _, v := range h.versions {
 			s.Bytes += v.size
@@ -91,7 +88,11 @@ func (p *pusher) reviewFiles(s *plan, histories []*history) error {
 
 // histories lists what the new nodes change, from a state that the remote has.
 func (p *pusher) histories(s *plan) (histories []*history, err error) {
-	byPath, seen := map[git.Path]*history{}, map[git.Change]bool{}
+	type fileAt struct {
+		path git.Path
+		blob git.ID
+	}
+	byPath, seen := map[git.Path]*history{}, map[fileAt]bool{}
 	for _, n := range s.nodes {
 		from, err := p.treeBefore(s, n)
 		if err != nil {
@@ -112,12 +113,14 @@ func (p *pusher) histories(s *plan) (histories []*history, err error) {
 					h.before = c.Old.ID
 				}
 			}
-			if c.Old = (git.Item{}); c.New.Mode == 0 || c.New.Mode == git.ModeGitlink || c.New.ID == h.before || seen[c] {
+			file := fileAt{c.Path, c.New.ID}
+			if c.New.Mode == 0 || c.New.Mode == git.ModeGitlink || c.New.ID == h.before || seen[file] {
 				continue
 			}
-			if seen[c], h.versions = true, append(h.versions, version{node: n.ID, blob: c.New.ID}); len(h.versions) == 1 {
+			if len(h.versions) == 0 {
 				histories = append(histories, h)
 			}
+			seen[file], h.versions = true, append(h.versions, version{node: n.ID, blob: c.New.ID})
 		}
 	}
 	return histories, nil
@@ -136,15 +139,6 @@ func (p *pusher) treeBefore(s *plan, n dag.Commit) (_ git.ID, err error) {
 		return "", err
 	}
 	return commit.Tree, nil
-}
-
-func (h *history) findings(problem, way string) (findings []Finding) {
-	for i := range h.versions {
-		v := &h.versions[i] // not a copy: the scan may be filling in its size
-		findings = append(findings, Finding{Problem: problem, Node: v.node, Path: h.path, blob: v.blob, Hint: eraseHint(h.path) + "\n" +
-			cmp.Or(way, "to send it all the same: git config --add agent.allowPath "+term.ShellWord(h.path))})
-	}
-	return findings
 }
 
 func (p *pusher) listFiles(s *plan, histories []*history, isNew map[git.ID]bool) error {
@@ -167,5 +161,3 @@ func (p *pusher) listFiles(s *plan, histories []*history, isNew map[git.ID]bool)
 	slices.SortFunc(s.Files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
 	return err
 }
-
-func sortedKeys[V any](m map[refs.Key]V) []refs.Key { return slices.Sorted(maps.Keys(m)) }

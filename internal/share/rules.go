@@ -1,8 +1,6 @@
 package share
 
 import (
-	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,40 +12,54 @@ import (
 	"git-agent/internal/secrets"
 )
 
-// newDetector adds the user's rules and allow-list to the built-in ones, and the values of the worktree's .env files.
-func newDetector(g *git.Repo, sessions []*dag.Session) (*secrets.Detector, error) {
+// enclosing is the workspace that a nested repository is pushed from. Its rules hold inside too.
+type enclosing struct {
+	git      *git.Repo
+	sessions []*dag.Session
+	path     git.Path // of the nested repository
+}
+
+// fromTop returns a file's path from the top of the worktree in which the user runs the push.
+func (p *pusher) fromTop(file git.Path) git.Path {
+	if p.within == nil {
+		return file
+	}
+	return p.within.path + "/" + file
+}
+
+func (p *pusher) newDetector() (*secrets.Detector, error) {
 	d := secrets.New()
+	if p.within != nil {
+		if err := addRules(d, p.within.git, p.within.sessions); err != nil {
+			return nil, err
+		}
+	}
+	return d, addRules(d, p.git, p.Sessions)
+}
+
+// addRules adds a repository's patterns and allow-list, and the values of its .env files.
+func addRules(d *secrets.Detector, g *git.Repo, sessions []*dag.Session) error {
 	for _, expression := range g.Config().All("agent.secretpattern") {
 		if err := d.AddPattern(expression); err != nil {
-			return nil, fault.New(fault.Invalid, "agent.secretPattern is not a regular expression: %w", err).Hint("correct it with 'git config --edit'")
+			return fault.New(fault.Invalid, "agent.secretPattern is not a regular expression: %w", err).Hint("correct it with 'git config --edit'")
 		}
 	}
 	for _, text := range g.Config().All("agent.allowsecret") {
 		d.Allow(text)
 	}
 	if g.Root == "" {
-		return d, nil
+		return nil
 	}
 	files, err := envFiles(g, sessions)
 	for _, name := range files {
-		// A pipe would never end, and some secret managers serve .env as one.
-		if info, err := os.Stat(filepath.Join(g.Root, name)); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		if file, err := os.Open(filepath.Join(g.Root, name)); err == nil {
-			content, _ := io.ReadAll(io.LimitReader(file, 1<<20))
-			d.AddEnv(string(content))
-			file.Close()
-		}
+		d.AddEnv(readEnvFile(filepath.Join(g.Root, name)))
 	}
-	return d, err
+	return err
 }
 
-func isEnvFile(name string) bool {
-	if slices.Contains([]string{".example", ".sample", ".template", ".dist"}, path.Ext(name)) || name == "example.env" || name == "sample.env" {
-		return false
-	}
-	return strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env") || name == ".envrc" || name == ".dev.vars"
+// allows reports whether agent.allowPath lets a file go, whatever is found in it.
+func (p *pusher) allows(file git.Path) bool {
+	return allowsPath(p.git, file) || p.within != nil && allowsPath(p.within.git, p.fromTop(file))
 }
 
 func allowsPath(g *git.Repo, p git.Path) bool {

@@ -2,14 +2,12 @@ package share
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
-	"git-agent/internal/secrets"
 )
 
 const (
@@ -30,9 +28,9 @@ func (p *pusher) findSecrets(histories []*history) (findings []Finding, err erro
 		if h.before != "" {
 			reads, blobs = append(reads, read{h, nil}), append(blobs, h.before)
 		} else if found := p.detector.Find(string(h.path)); len(found) > 0 {
-			mark := secrets.Fingerprint(string(h.path[found[0].Start:found[0].End]))
-			findings = append(findings, Finding{Problem: found[0].Rule + " in the name of a file", Node: h.versions[0].node, Path: h.path, Fingerprint: mark,
-				Hint: "erase it with 'git agent redact'\n" + fmt.Sprintf(allowHint, mark)})
+			f := secretFinding(found[0].Rule+" in the name of a file", string(h.path[found[0].Start:found[0].End]), h.versions[0].node, redactHint)
+			f.Path = h.path
+			findings = append(findings, f)
 		}
 		for i := range h.versions {
 			reads, blobs = append(reads, read{h, &h.versions[i]}), append(blobs, h.versions[i].blob)
@@ -82,9 +80,9 @@ func (p *pusher) scanChange(path git.Path, v version, previous, current []byte) 
 		}
 		if seen[secret] = true; !bytes.Contains(previous, []byte(secret)) {
 			line, counted = line+strings.Count(text[counted:m.Start], "\n"), m.Start
-			mark := secrets.Fingerprint(secret)
-			findings = append(findings, Finding{Problem: m.Rule, Node: v.node, Path: path, Line: line, Fingerprint: mark, blob: v.blob,
-				Hint: "erase the text with 'git agent redact', or " + eraseHint(git.Path(p.maskName(string(path)))) + "\n" + fmt.Sprintf(allowHint, mark)})
+			f := secretFinding(m.Rule, secret, v.node, "erase the text with 'git agent redact', or "+p.eraseHint(path))
+			f.Path, f.Line, f.blob = path, line, v.blob
+			findings = append(findings, f)
 		}
 	}
 	return findings

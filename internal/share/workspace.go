@@ -34,38 +34,41 @@ func PushWorkspace(repo *dag.Repo, options PushOptions) ([]Part[*Pushed], error)
 		return []Part[*Pushed]{{Results: results}}, err
 	}
 	parts := []Part[*Pushed]{partOf("", results, err)}
-	going := slices.DeleteFunc(slices.Clone(options.Sessions), func(s *dag.Session) bool {
-		return slices.ContainsFunc(results, func(r *Pushed) bool { return r.Selector == s.ID() && (r.Status == Stopped || r.Status == Held) })
-	})
+	var going []refs.Key
+	for _, s := range options.Sessions {
+		if key := s.Refs().Key; !slices.ContainsFunc(results, func(r *Pushed) bool { return r.key == key && r.StaysBehind() }) {
+			going = append(going, key)
+		}
+	}
 	for _, in := range nested {
-		own := options
-		if own.Sessions, err = sessionsIn(in, going); err == nil && len(own.Sessions) == 0 {
-			continue
+		results, err := pushNested(repo, in, going, options)
+		if len(results) > 0 || err != nil {
+			parts = append(parts, partOf(in.Path, results, err))
 		}
-		var results []*Pushed
-		if err == nil {
-			own.Remote, err = nestedRemote(repo, in, options.Remote, true)
-		}
-		if err == nil {
-			results, err = Push(in.Repo, own)
-		}
-		for _, r := range results {
-			r.Repository = in.Path
-		}
-		parts = append(parts, partOf(in.Path, results, err))
 	}
 	return parts, nil
+}
+
+func pushNested(outer *dag.Repo, in dag.Nested, keys []refs.Key, options PushOptions) (results []*Pushed, err error) {
+	options.within = &enclosing{outer.Git(), options.Sessions, in.Path}
+	if options.Sessions, err = sessionsAt(in.Repo, keys); err != nil || len(options.Sessions) == 0 {
+		return nil, err
+	}
+	if options.Remote, err = nestedRemote(outer, in, options.Remote, true); err != nil {
+		return nil, err
+	}
+	results, err = Push(in.Repo, options)
+	for _, r := range results {
+		r.Repository = in.Path
+	}
+	return results, err
 }
 
 // LeftBehind returns the nested repositories whose newest files of a session
 // have never been published. The hook and a bundle carry none of those.
 func LeftBehind(repo *dag.Repo, id dag.Selector) (paths []dag.Path, err error) {
 	keys := []refs.Key{refs.KeyOf(id.User, id.Session)}
-	outer, err := sessionsAt(repo, keys)
-	if err != nil {
-		return nil, err
-	}
-	nested, err := holders(repo, outer)
+	nested, err := holdersOf(repo, keys)
 	if err != nil {
 		return nil, err
 	}
@@ -109,31 +112,20 @@ func FetchWorkspace(repo *dag.Repo, options FetchOptions) ([]Part[*Fetched], err
 	results, err := Fetch(repo, options)
 	parts := []Part[*Fetched]{partOf("", results, err)}
 	var nested []dag.Nested
-	own := FetchOptions{Replace: options.Replace, Sessions: options.Sessions}
+	own := FetchOptions{Replace: options.Replace, FromPush: options.FromPush}
 	switch {
 	case err == nil:
-		own.Sessions = nil
 		for _, r := range results {
-			own.Keys = append(own.Keys, refs.KeyOf(r.User, r.Session))
+			own.Keys = append(own.Keys, r.key)
 		}
-		// Of a few sessions it is quicker to ask than to scan the files, and of many the reverse.
-		const few = 20
-		if len(own.Keys) > few {
-			nested, err = repo.Nested()
-		}
-		if err == nil && (len(own.Keys) <= few || len(nested) > 0) {
-			var sessions []*dag.Session
-			if sessions, err = sessionsAt(repo, own.Keys); err == nil {
-				nested, err = holders(repo, sessions)
-			}
-		}
-		if err != nil {
+		if nested, err = holdersOf(repo, own.Keys); err != nil {
 			return parts, err
 		}
 	case lacksRemote(repo, options.Remote):
 		if nested, _ = repo.Nested(); len(nested) == 0 { // the first failure is the one to report
 			return nil, err
 		}
+		own.Sessions, own.Keys = options.Sessions, options.Keys
 	default:
 		return nil, err
 	}
@@ -180,20 +172,25 @@ func nestedRemote(outer *dag.Repo, in dag.Nested, named string, forPush bool) (s
 
 // holders returns the nested repositories, unless no session has ever seen one. Finding them takes a scan.
 func holders(repo *dag.Repo, sessions []*dag.Session) ([]dag.Nested, error) {
-	if !slices.ContainsFunc(sessions, hasNested) {
+	if !slices.ContainsFunc(sessions, func(s *dag.Session) bool { return s.Last().HadRepos }) {
 		return nil, nil
 	}
 	return repo.Nested()
 }
 
-func hasNested(s *dag.Session) bool { return s.Last().HadRepos }
-
-func sessionsIn(in dag.Nested, outer []*dag.Session) ([]*dag.Session, error) {
-	keys := make([]refs.Key, len(outer))
-	for i, s := range outer {
-		keys[i] = s.Refs().Key
+// holdersOf is holders for sessions that have not been read yet.
+func holdersOf(repo *dag.Repo, keys []refs.Key) ([]dag.Nested, error) {
+	const few = 20 // to read more sessions takes longer than the scan
+	if len(keys) > few {
+		if nested, err := repo.Nested(); err != nil || len(nested) == 0 {
+			return nil, err
+		}
 	}
-	return sessionsAt(in.Repo, keys)
+	sessions, err := sessionsAt(repo, keys)
+	if err != nil {
+		return nil, err
+	}
+	return holders(repo, sessions)
 }
 
 func sessionsAt(repo *dag.Repo, keys []refs.Key) (sessions []*dag.Session, err error) {

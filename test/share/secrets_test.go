@@ -168,3 +168,19 @@ func TestReferencesToListsAreNeverMasked(t *testing.T) {
 	m.has("the remote", objects(m.origin), `"private":"list/`, `"restored":"list/`)
 	m.lacks("the remote", objects(m.origin), "masked")
 }
+
+func TestOuterRulesHoldInANestedRepository(t *testing.T) {
+	m := onFile(t)
+	inner, fromEnv, own := m.nest("lib"), random(1, 20), "corp-"+random(2, 9)
+	m.Write(".env", "WIDGET="+fromEnv+"\n")
+	m.Git("config", "agent.secretPattern", `corp-\w+`)
+	m.Write("lib/one", fromEnv)
+	step(m.sandbox, "lib/two", own)
+	m.Checkpoint("--session", own)
+	m.has("the refusal", m.refused(m.sandbox, "push", "--all"), "one:1: value from .env", "two:1: own rule", "redact --path :/lib/one")
+
+	m.Git("config", "agent.allowPath", "/lib")
+	m.has("the refusal", m.refused(m.sandbox, "push", "--all"), "name of the session")
+	m.has("the inner remote", agentRefs(inner), "/default/")
+	m.lacks("the inner remote", agentRefs(inner), "corp-")
+}
