@@ -35,6 +35,7 @@ func (r *Repo) DropBranch(key refs.Key, name string, tip ID) (former []ID, err e
 			}
 			crashpoint.Pass("branch deleted")
 			former = []ID{s.tip(name), tips.Notes}
+			defer r.git.ForgetReflog(key.Notes())
 			return r.dropPayloads(lock, tips)
 		})
 	})

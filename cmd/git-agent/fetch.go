@@ -30,7 +30,7 @@ func (c *fetchCmd) Run(a *app) error {
 	}
 	options := share.FetchOptions{Remote: c.Remote, Commits: c.Commit, Replace: c.Replace}
 	// The environment names the session that records, which is no reason to fetch less.
-	chosen := dag.Selector{User: unlessFrom("GIT_AGENT_USER", a.User), Session: unlessFrom("GIT_AGENT_SESSION", a.Session)}
+	chosen := dag.Selector{User: typed("--user", a.User), Session: typed("--session", a.Session)}
 	for _, name := range c.Sessions {
 		options.Sessions = append(options.Sessions, dag.Selector{User: chosen.User, Session: name})
 	}
@@ -44,9 +44,8 @@ func (c *fetchCmd) Run(a *app) error {
 	return printParts(a, parts, "fetched", a.printFetched)
 }
 
-// unlessFrom returns the value of a flag if the command line gave it.
-func unlessFrom(variable, value string) string {
-	flag := "--" + strings.ToLower(strings.TrimPrefix(variable, "GIT_AGENT_"))
+// typed returns the value of a flag if the command line gave it, and not the environment.
+func typed(flag, value string) string {
 	if slices.ContainsFunc(os.Args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") }) {
 		return value
 	}

@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"git-agent/dag"
@@ -32,7 +30,7 @@ func (*gcCmd) Help() string {
 }
 
 func (c *gcCmd) Run(a *app) error {
-	if err := refuseChoice("gc", "--session", a.Session, "GIT_AGENT_SESSION"); err != nil {
+	if err := refuseChoice("gc", "--session", a.Session); err != nil {
 		return err
 	}
 	request := upkeep.Request{
@@ -105,8 +103,8 @@ func (a *app) printUsage(result *upkeep.Collected) (chosen int) {
 }
 
 // refuseChoice refuses a flag that seems to narrow what a command deletes, and does not. Its variable is meant for other commands.
-func refuseChoice(command, flag, value, variable string) error {
-	if value == "" || value == os.Getenv(variable) && !slices.ContainsFunc(os.Args, func(arg string) bool { return strings.HasPrefix(arg, flag) }) {
+func refuseChoice(command, flag, value string) error {
+	if typed(flag, value) == "" {
 		return nil
 	}
 	return usage("%s takes no %s; nothing was deleted", command, flag).Hint("delete single sessions with 'git agent sessions --delete NAME'")

@@ -29,7 +29,7 @@ func (*purgeCmd) Help() string {
 }
 
 func (c *purgeCmd) Run(a *app) error {
-	if err := cmp.Or(refuseChoice("purge", "--session", a.Session, "GIT_AGENT_SESSION"), refuseChoice("purge", "--user", a.User, "GIT_AGENT_USER")); err != nil {
+	if err := cmp.Or(refuseChoice("purge", "--session", a.Session), refuseChoice("purge", "--user", a.User)); err != nil {
 		return err
 	}
 	repo, err := a.client.Repo()

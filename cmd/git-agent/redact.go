@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"git-agent/internal/redact"
 	"git-agent/internal/share"
 	"git-agent/internal/term"
+	"git-agent/internal/upkeep"
 	"git-agent/refs"
 )
 
@@ -54,27 +56,54 @@ func (c *redactCmd) Run(a *app) error {
 			return err
 		}
 	}
-	results, err := redact.Everywhere(repo, keys, request)
+	workspace := upkeep.OpenWorkspace(repo)
+	defer workspace.Release()
+	results, former, err := redact.Everywhere(workspace, keys, request)
 	if err == nil && !c.DryRun {
 		err = hooks.Erase(repo.Git().CommonDir, request.Text, redact.Mark)
 	}
-	if err != nil {
+	if err == nil {
+		err = c.print(a, results, publish)
+	}
+	if err != nil || c.DryRun {
 		return err
 	}
-	if err := c.print(a, results, publish); err != nil || !publish {
-		return err
+	if publish {
+		err = c.publish(a, repo, keys)
 	}
-	for i, key := range keys {
-		if sessions[i], err = repo.SessionByKey(key); err != nil {
+	// This comes last, or the push would fetch the old copy again.
+	removal := workspace.Free(former)
+	a.afterDeletion(repo, removal)
+	return cmp.Or(err, printOldObjects(a, removal))
+}
+
+func (c *redactCmd) publish(a *app, repo *dag.Repo, keys []refs.Key) error {
+	options := share.PushOptions{Remote: c.Remote, Replace: true, OnlyReplace: true}
+	for _, key := range keys {
+		if s, err := repo.SessionByKey(key); err != nil {
 			return err
+		} else if s != nil {
+			options.Sessions = append(options.Sessions, s)
 		}
 	}
-	parts, err := share.PushWorkspace(repo, share.PushOptions{Remote: c.Remote, Sessions: sessions, Replace: true, OnlyReplace: true})
+	parts, err := share.PushWorkspace(repo, options)
 	if err != nil {
 		return err
 	}
-	defer hint("the remote, and clones that have fetched, keep the old objects until their own 'git gc'; revoke a secret that was published")
+	defer a.hint("the remote, and clones that have fetched, keep the old objects until their own 'git gc'; revoke a secret that was published")
 	return printParts(a, parts, "replaced", a.printPushed)
+}
+
+// printOldObjects tells of the old objects that could not be removed.
+func printOldObjects(a *app, removal *upkeep.Removal) error {
+	if len(removal.LeftToGit)+len(removal.Postponed) == 0 {
+		return nil
+	} else if a.JSON {
+		return a.printJSON(removal)
+	}
+	a.out.Line("Some of the old objects are still in the repository:")
+	a.printFreed(&upkeep.Removal{LeftToGit: removal.LeftToGit, Postponed: removal.Postponed})
+	return nil
 }
 
 func (c *redactCmd) request(a *app) (redact.Request, error) {
@@ -137,9 +166,6 @@ func (c *redactCmd) print(a *app, results []*redact.Result, publishing bool) err
 		return fault.New(fault.Refused, "nothing recorded in this session holds that").Hint("--all looks in all your sessions")
 	case !found || c.DryRun:
 		return nil
-	case !a.JSON:
-		a.out.Line("Git still holds the old objects. Drop them with:\n  git reflog expire --expire-unreachable=now --all && git gc --prune=now")
-		a.out.Flush()
 	}
 	if !c.All {
 		hint("other sessions may hold it too; --all erases it from all of yours")

@@ -59,6 +59,11 @@ func (r *Repo) Reclaim(how Reclaim) (result Reclaimed, err error) {
 	return Reclaimed{Postponed: err.Error()}, nil
 }
 
+// ForgetReflog empties the reflog that plain git starts when it moves a notes ref, since that keeps earlier versions alive.
+func (r *Repo) ForgetReflog(ref string) {
+	_, _ = r.Run("reflog", "expire", "--expire=all", ref) // mostly there is none
+}
+
 // checkIdle looks for a git that may count on objects which no ref names, such
 // as git commit -a with its editor open, or the merge of a node that has stopped at a conflict.
 func (r *Repo) checkIdle() error {

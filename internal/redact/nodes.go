@@ -1,11 +1,13 @@
 package redact
 
 import (
+	"cmp"
+	"io"
 	"maps"
-	"slices"
 	"strings"
 
 	"git-agent/dag"
+	"git-agent/internal/fault"
 	"git-agent/internal/git"
 )
 
@@ -25,8 +27,13 @@ func (w *rewriter) rewriteNodes(nodes []dag.Commit) error {
 		}
 		if bases[n.ID] = before; n.Depth > 0 {
 			commit.Parents, bases[n.ID] = []git.ID{w.ids[n.Parent()]}, bases[n.Parent()]
+		} else if n.Parent() != "" {
+			w.result.bases = append(w.result.bases, n.Parent())
 		}
 		changes, err := git.Diff(w.git, before, n.Tree)
+		if err == nil && w.Text != "" {
+			err = w.eraseInBlobs(changes)
+		}
 		if err != nil {
 			return err
 		}
@@ -64,6 +71,7 @@ func (w *rewriter) eraseInMessage(n dag.Commit) string {
 	return mark.Message(mark.Type)
 }
 
+// override is the path and the item that take the place of a file.
 type override struct {
 	path git.Path
 	item git.Item
@@ -89,13 +97,10 @@ func (w *rewriter) follow(inherited map[git.Path]override, changes []git.Change,
 			delete(overrides, c.Path)
 		}
 	}
-	if n.Depth == 0 && n.Parent() != "" {
-		return overrides, w.checkBase(n.Parent(), base)
-	}
 	return overrides, nil
 }
 
-func (w *rewriter) replacement(c git.Change, base git.ID) (o override, err error) {
+func (w *rewriter) replacement(c git.Change, base git.ID) (override, error) {
 	if c.New.Mode == 0 {
 		return override{c.Path, c.New}, nil
 	}
@@ -108,42 +113,33 @@ func (w *rewriter) replacement(c git.Change, base git.ID) (o override, err error
 		}
 		return override{c.Path, item}, err
 	}
-	o = override{git.Path(w.erase(string(c.Path))), c.New}
-	if w.detector != nil && c.New.Mode != git.ModeGitlink {
-		o.item.ID, err = w.eraseInBlob(c.New.ID, c.Path)
-	}
-	return o, err
+	return override{git.Path(w.erase(string(c.Path))), git.Item{Mode: c.New.Mode, ID: cmp.Or(w.blobs[c.New.ID], c.New.ID)}}, nil
 }
 
-func (w *rewriter) eraseInBlob(id git.ID, path git.Path) (git.ID, error) {
-	if w.blobs[id] == "" {
-		data, err := w.git.Read(git.KindBlob, id)
-		if err != nil {
-			return "", err
-		}
-		text := string(data)
-		if w.blobs[id] = id; w.erase(text) != text {
-			w.blobs[id] = w.batch.Add(git.KindBlob, []byte(w.erase(text)), string(path), nil)
+// eraseInBlobs reads the new versions of files in one round trip, and notes what each becomes.
+func (w *rewriter) eraseInBlobs(changes []git.Change) error {
+	var ids []git.ID
+	var paths []git.Path
+	for _, c := range changes {
+		if c.New.Mode != 0 && c.New.Mode != git.ModeGitlink && w.blobs[c.New.ID] == "" && !w.isErased(c.Path) {
+			w.blobs[c.New.ID], ids, paths = c.New.ID, append(ids, c.New.ID), append(paths, c.Path)
 		}
 	}
-	return w.blobs[id], nil
-}
-
-// checkBase notes whether the user's own commit holds what is erased. That is not ours to rewrite.
-func (w *rewriter) checkBase(commit, tree git.ID) error {
-	held, known := w.committed[tree]
-	held = held || w.everyFile && tree != w.git.Hash.EmptyTree()
-	for path := range w.paths {
-		item, err := git.Find(w.git, tree, string(path))
-		if held = held || item.Mode != 0; err != nil {
+	if len(ids) == 0 {
+		return nil
+	}
+	return w.git.Stream(git.KindBlob, ids, func(i int, size int64, content io.Reader) error {
+		if size > git.MaxRead {
+			return fault.New(fault.Invalid, "%s has %d bytes, past the limit of %d", dag.QuotePath(paths[i]), size, git.MaxRead).Hint("erase all of it with --path")
+		}
+		data := make([]byte, size)
+		if _, err := io.ReadFull(content, data); err != nil {
 			return err
 		}
-	}
-	if w.Text != "" && !held && !known {
-		held = w.git.TreeHolds(tree, w.Text)
-	}
-	if w.committed[tree] = held; held && !slices.Contains(w.result.Committed, commit) {
-		w.result.Committed = append(w.result.Committed, commit)
-	}
-	return nil
+		text := string(data)
+		if erased := w.eraseInFile(text); erased != text {
+			w.blobs[ids[i]] = w.batch.Add(git.KindBlob, []byte(erased), string(paths[i]), nil)
+		}
+		return nil
+	})
 }

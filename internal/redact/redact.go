@@ -29,8 +29,8 @@ type Request struct {
 	Paths  []git.Path
 	DryRun bool
 
-	everyFile bool            // set for a nested repository that lies within one of the paths
-	committed map[git.ID]bool // whether each of the user's trees holds it, for the sessions that share one
+	everyFile bool              // set for a nested repository that lies within one of the paths
+	detector  *secrets.Detector // of Text; nil if only paths are erased
 }
 
 func (r Request) erasesFiles() bool { return r.everyFile || len(r.Paths) > 0 }
@@ -50,6 +50,9 @@ type Result struct {
 	Committed []git.ID `json:"committed,omitempty"`
 	// Published says that a remote is known to have a copy from before.
 	Published bool `json:"published,omitempty"`
+
+	bases  []git.ID // the user's commits that the session starts from
+	former []git.ID // what the moved refs were at
 }
 
 // Found reports whether the session held it.
@@ -92,9 +95,6 @@ func fromSession(repo *dag.Repo, key refs.Key, request Request) (*Result, error)
 	for _, path := range request.Paths {
 		w.paths[path] = true
 	}
-	if request.Text != "" {
-		w.detector = secrets.Exactly(request.Text)
-	}
 	if w.erase(s.User) != s.User || w.erase(s.Name) != s.Name {
 		return nil, fault.New(fault.Refused, "the text is in the name of the session or of its user, which cannot change").
 			Hint("go on in a new session with 'git agent checkpoint --session <name>', and delete this one")
@@ -108,10 +108,15 @@ func fromSession(repo *dag.Repo, key refs.Key, request Request) (*Result, error)
 		return nil, err
 	}
 	both, final, err := w.rewriteNotes(tips.Notes, nodes)
-	moved := w.rewriteBranches(tips.Branches)
-	if w.result.Nodes, w.result.Files = len(w.touched), slices.Sorted(maps.Keys(w.files)); err != nil || !w.result.Found() || request.DryRun {
-		return w.result, err
+	if err != nil {
+		return nil, err
 	}
+	moved := w.rewriteBranches(tips.Branches)
+	w.result.Nodes, w.result.Files = len(w.touched), slices.Sorted(maps.Keys(w.files))
+	if !w.result.Found() || request.DryRun {
+		return w.result, nil
+	}
+	w.result.former = append(slices.Clone(s.Tips()), tips.Notes)
 	// A transaction is not atomic under a kill. So while the branches move, the notes serve the old ids and the new.
 	message := refs.CopyMessage(moved, w.ids[s.Last().ID])
 	tips, first := tips.Advance(w.commit(both, message), moved)
@@ -123,32 +128,23 @@ func fromSession(repo *dag.Repo, key refs.Key, request Request) (*Result, error)
 	if err := lock.Commit(append(copies, first...), w.batch.Sync); err != nil {
 		return nil, err
 	}
+	defer g.ForgetReflog(key.Notes())
 	return w.result, cmp.Or(lock.Commit(second, nil), repo.DropIndex())
 }
 
 type rewriter struct {
 	Request
-	git      *git.Repo
-	batch    *git.Batch
-	result   *Result
-	epoch    notes.Carried
-	detector *secrets.Detector // nil if only paths are erased
-	paths    map[git.Path]bool
+	git    *git.Repo
+	batch  *git.Batch
+	result *Result
+	epoch  notes.Carried
+	paths  map[git.Path]bool
 
 	ids     map[git.ID]git.ID // the new id of each node
 	touched map[git.ID]bool   // the nodes that held it, by their old ids
-	blobs   map[git.ID]git.ID
+	blobs   map[git.ID]git.ID // the new id of each that has been read
 	files   map[git.Path]bool
 }
-
-func (w *rewriter) erase(text string) string {
-	if w.detector == nil {
-		return text
-	}
-	return secrets.Replace(text, w.detector.Find(text), withMark)
-}
-
-func withMark(string, string) string { return Mark }
 
 // eraseEscaped is erase for a name as it stands in a ref or a trailer.
 func (w *rewriter) eraseEscaped(element string) string {
@@ -163,7 +159,8 @@ func (w *rewriter) rewriteBranches(branches refs.Branches) refs.Branches {
 	for _, element := range slices.Sorted(maps.Keys(branches)) {
 		name, tip := w.eraseEscaped(element), branches[element]
 		if name != element {
-			for moved[element], w.touched[tip] = "", true; branches[name] != "" || moved[name] != ""; {
+			moved[element], w.touched[tip] = "", true // the old name is deleted
+			for branches[name] != "" || moved[name] != "" {
 				name += "_"
 			}
 		}
@@ -182,6 +179,7 @@ func (w *rewriter) dropCopies(key refs.Key) (updates []git.RefUpdate, err error)
 	for _, ref := range copies {
 		if ref.Name != key.Links() {
 			updates = append(updates, git.RefUpdate{Name: ref.Name, Old: ref.ID})
+			w.result.former = append(w.result.former, ref.ID)
 			w.result.Published = w.result.Published || !strings.HasPrefix(ref.Name, refs.AtticPrefix)
 		}
 	}

@@ -1,7 +1,6 @@
 package upkeep
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,16 +55,26 @@ func Check(r *dag.Repo) (*Checked, error) {
 			return nil, inRepository(in.Path, err)
 		}
 	}
-	lost := map[snapshotOf]int{}
-	for snapshot, path := range outer.snapshots {
-		if slices.ContainsFunc(nested, func(in dag.Nested) bool { return in.Path == path }) {
-			lost[snapshotOf{snapshot.key, dag.QuotePath(path)}]++
+	outer.reportLostSnapshots(nested)
+	return result, nil
+}
+
+// reportLostSnapshots counts the snapshots that a nested repository should have shown, and has not.
+func (c *check) reportLostSnapshots(nested []dag.Nested) {
+	lost := map[dag.Path]map[refs.Key]int{}
+	for _, in := range nested {
+		lost[in.Path] = map[refs.Key]int{}
+	}
+	for snapshot, path := range c.snapshots {
+		if lost[path] != nil {
+			lost[path][snapshot.key]++
 		}
 	}
-	for _, in := range slices.SortedFunc(maps.Keys(lost), func(a, b snapshotOf) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.event, b.event)) }) {
-		outer.found(in.key, PartSnapshots, false, "the repository %s lacks %d of its snapshots", in.event, lost[in])
+	for _, in := range nested {
+		for _, key := range slices.Sorted(maps.Keys(lost[in.Path])) {
+			c.found(key, PartSnapshots, false, "the repository %s lacks %d of its snapshots", dag.QuotePath(in.Path), lost[in.Path][key])
+		}
 	}
-	return result, nil
 }
 
 // check is the check of one repository.

@@ -66,15 +66,16 @@ type Collected struct {
 // objects and refs, and frees what earlier deletions had to leave.
 func Collect(r *dag.Repo, request Request) (*Collected, error) {
 	d := newDeletion(r)
-	defer d.close()
+	defer d.Release()
 	owned, err := refs.Owned(r.Git())
 	if err != nil {
 		return nil, err
 	}
 	c := &Collected{DryRun: request.DryRun, sizes: map[*dag.Repo]int64{}}
-	for _, store := range d.stores() {
-		if d.former[store.Repo] = nil; !request.DryRun {
-			d.postpone(store.Pack()) // deleting may be the cure, so go on
+	for _, store := range d.Stores() {
+		if !request.DryRun {
+			d.former[store.Repo] = nil // earlier deletions may have left garbage
+			d.postpone(store.Pack())   // deleting may be the cure, so go on
 		}
 	}
 	if c.Usage, err = candidates(r, request, owned); err != nil {
@@ -83,14 +84,15 @@ func Collect(r *dag.Repo, request Request) (*Collected, error) {
 	if err := d.measure(c); err != nil {
 		return nil, fault.New(fault.Failed, "measure the sessions: %w", err).Hint("'git agent fsck' looks for damage")
 	}
-	if c.choose(request); request.DryRun {
+	c.choose(request)
+	if request.DryRun {
 		return c, nil
 	}
 	if err := d.carryOut(c); err != nil {
 		return nil, err
 	}
 	c.Removal = *d.finish()
-	for _, store := range d.stores() {
+	for _, store := range d.Stores() {
 		store.Git().CorrectStoreSize(c.sizes[store.Repo])
 	}
 	return c, nil
@@ -117,9 +119,10 @@ func candidates(r *dag.Repo, request Request, owned map[refs.Key][]git.Ref) (lis
 			list = append(list, u)
 		} else if info.Branches > 1 {
 			branches, err := abandonedIn(r, u, request.User)
-			if list = append(list, branches...); err != nil {
+			if err != nil {
 				return nil, err
 			}
+			list = append(list, branches...)
 		}
 	}
 	if err := markCheckpoints(r, list); err != nil {
@@ -182,7 +185,7 @@ func (d *deletion) measure(c *Collected) error {
 	for i := range list {
 		list[i].shares = map[*dag.Repo]git.Holding{}
 	}
-	for _, store := range d.stores() {
+	for _, store := range d.Stores() {
 		owned, err := refs.Owned(store.Git())
 		if err != nil {
 			return err
@@ -203,8 +206,11 @@ func (d *deletion) measure(c *Collected) error {
 			return err
 		}
 		for i, h := range holdings {
-			if c.Bytes, c.sizes[store.Repo] = c.Bytes+h.InTurn, c.sizes[store.Repo]+h.InTurn; i < len(list) {
-				list[i].Bytes, list[i].shares[store.Repo] = list[i].Bytes+h.Alone, h
+			c.Bytes += h.InTurn
+			c.sizes[store.Repo] += h.InTurn
+			if i < len(list) {
+				list[i].Bytes += h.Alone
+				list[i].shares[store.Repo] = h
 			}
 		}
 	}

@@ -27,14 +27,15 @@ type Removal struct {
 
 // deletion removes refs, and then the objects that only they held.
 type deletion struct {
-	*workspace
+	*Workspace
 	Removal
-	former map[*dag.Repo][]dag.ID // what the deleted refs were at
+	// former has an entry for each repository whose garbage is to be freed: what its deleted refs were at, if any.
+	former map[*dag.Repo][]dag.ID
 }
 
-// newDeletion returns a deletion, which must be closed.
+// newDeletion returns a deletion, which must be released.
 func newDeletion(r *dag.Repo) *deletion {
-	return &deletion{workspace: openWorkspace(r), former: map[*dag.Repo][]dag.ID{}}
+	return &deletion{Workspace: OpenWorkspace(r), former: map[*dag.Repo][]dag.ID{}}
 }
 
 func (d *deletion) postpone(err error) {
@@ -45,22 +46,34 @@ func (d *deletion) postpone(err error) {
 
 // finish gives the bytes back. The refs are gone by now, so a failure only puts that off.
 func (d *deletion) finish() *Removal {
-	d.postpone(d.unlisted())
+	d.postpone(d.Unlisted())
 	if d.Sessions+d.Branches > 0 {
 		d.postpone(score.Prune(d.Repo))
 	}
-	for _, store := range d.stores() {
+	for _, store := range d.Stores() {
 		if former, touched := d.former[store.Repo]; touched {
+			if store.Settle(); len(former) > 0 {
+				store.CompactIndex()
+			}
 			d.reclaim(store, former)
 		}
 	}
 	return &d.Removal
 }
 
-func (d *deletion) reclaim(store dag.Nested, former []dag.ID) {
-	if store.Settle(); len(former) > 0 {
-		store.CompactIndex()
+// Free removes the objects that a rewrite has left behind. It takes what the moved refs were at, by repository.
+func (w *Workspace) Free(former map[*dag.Repo][]dag.ID) *Removal {
+	d := &deletion{Workspace: w}
+	for _, store := range w.Stores() {
+		if tips := former[store.Repo]; len(tips) > 0 {
+			store.Settle()
+			d.reclaim(store, tips)
+		}
 	}
+	return &d.Removal
+}
+
+func (d *deletion) reclaim(store Store, former []dag.ID) {
 	result, err := store.Git().Reclaim(git.Reclaim{Deleted: former, RoleOf: refs.RoleOf, Alone: func(do func() error) error {
 		// A fetch takes no worktree's turn, and may find what it wants among the garbage.
 		return dag.WithoutWriters(func() error { return store.WithRefs(func(*refs.Lock) error { return do() }) }, d.Repo, store.Repo)

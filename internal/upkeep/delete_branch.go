@@ -22,7 +22,7 @@ func DeleteBranch(r *dag.Repo, sel dag.Selector, name string) (*Removal, error) 
 		return nil, fault.New(fault.Refused, "session '%s' is someone else's", s.ID()).
 			Hint("only your copy of all of it can go: git agent sessions --delete %s", s.ID())
 	}
-	d := &deletion{workspace: &workspace{Repo: r}, former: map[*dag.Repo][]dag.ID{}}
+	d := &deletion{Workspace: &Workspace{Repo: r}, former: map[*dag.Repo][]dag.ID{}}
 	if err := d.deleteBranch(s.Refs().Key, name, ""); err != nil {
 		return nil, err
 	}

@@ -18,16 +18,15 @@ import (
 // An agent that goes on recording starts its session anew.
 func DeleteSessions(r *dag.Repo, sessions ...dag.Selector) (*Removal, error) {
 	owned, err := refs.Owned(r.Git())
-	var keys []refs.Key
+	keys := make([]refs.Key, len(sessions))
 	for i := 0; i < len(sessions) && err == nil; i++ {
-		keys = append(keys, "")
 		keys[i], err = exactly(r, sessions[i], owned)
 	}
 	if err != nil {
 		return nil, err
 	}
 	d := newDeletion(r)
-	defer d.close()
+	defer d.Release()
 	if err := d.deleteSessions(keys, nil); err != nil {
 		return nil, err
 	}

@@ -21,9 +21,9 @@ type Trace struct {
 
 // Traces returns what [Purge] would remove.
 func Traces(r *dag.Repo) (traces []Trace, err error) {
-	w := openWorkspace(r)
-	defer w.close()
-	for _, store := range w.stores() {
+	w := OpenWorkspace(r)
+	defer w.Release()
+	for _, store := range w.Stores() {
 		owned, err := refs.Owned(store.Git())
 		if err != nil {
 			return nil, err
@@ -38,12 +38,12 @@ func Traces(r *dag.Repo) (traces []Trace, err error) {
 // calls silence for each repository, to end what records there. Only close r afterwards.
 func Purge(r *dag.Repo, silence func(*git.Repo) error) (*Removal, error) {
 	d := newDeletion(r)
-	defer d.close()
+	defer d.Release()
 	if err := d.purgeRefs(r, silence); err != nil {
 		return nil, err
 	}
 	d.relist()
-	for _, in := range d.stores()[1:] {
+	for _, in := range d.Stores()[1:] {
 		if err := d.purgeRefs(in.Repo, silence); err != nil {
 			return nil, inRepository(in.Path, err)
 		}
@@ -64,7 +64,7 @@ func Purge(r *dag.Repo, silence func(*git.Repo) error) (*Removal, error) {
 			in.ForgetFiles()
 		}
 	}
-	for _, store := range slices.Backward(d.stores()) {
+	for _, store := range slices.Backward(d.Stores()) {
 		err := dag.WithoutWriters(func() error {
 			freed, err := store.Git().RemoveOwn()
 			d.Freed += freed
@@ -86,9 +86,10 @@ func (d *deletion) purgeRefs(r *dag.Repo, silence func(*git.Repo) error) error {
 	}
 	return r.InTurn(func() error {
 		owned, err := refs.Owned(r.Git())
-		if d.former[r] = nil; err != nil {
+		if err != nil {
 			return err
 		}
+		d.former[r] = nil // with no session too, there may be garbage
 		deleted, err := d.deleteRefs(r, slices.Collect(maps.Keys(owned)), nil)
 		if r == d.Repo {
 			d.Sessions = len(deleted)

@@ -11,23 +11,32 @@ import (
 	"git-agent/dag"
 )
 
-// workspace is a repository, and those that are nested in any of its worktrees.
-type workspace struct {
+// Workspace is a repository, and those that are nested in any of its worktrees.
+type Workspace struct {
 	*dag.Repo
 	checkouts []*checkout // the one that we are in comes first
+}
+
+// Store is one repository of a workspace.
+type Store struct {
+	*dag.Repo
+	// Path is from the worktree that we are in, and "." for the outer repository.
+	Path dag.Path
+	// Within is from the top of the worktree that holds it, and empty for the outer repository.
+	Within dag.Path
 }
 
 // checkout is one worktree of the outer repository.
 type checkout struct {
 	*dag.Repo
-	nested []dag.Nested // by their paths from the worktree that we are in
+	nested []Store
 	// unlisted is why nested is not known, if it is not.
 	unlisted error
 }
 
-// openWorkspace returns a workspace, which must be closed.
-func openWorkspace(r *dag.Repo) *workspace {
-	w := &workspace{Repo: r, checkouts: []*checkout{{Repo: r}}}
+// OpenWorkspace returns a workspace, which must be released.
+func OpenWorkspace(r *dag.Repo) *Workspace {
+	w := &Workspace{Repo: r, checkouts: []*checkout{{Repo: r}}}
 	for _, root := range r.Git().Checkouts() {
 		if root == r.Root() {
 			continue
@@ -52,21 +61,20 @@ func hasRecorded(r *dag.Repo) bool {
 	return err == nil
 }
 
-func (w *workspace) list(c *checkout) {
-	if c.nested, c.unlisted = c.Nested(); c.Repo == w.Repo {
-		return
-	}
+func (w *Workspace) list(c *checkout) {
 	from, err := filepath.Rel(w.Root(), c.Root())
 	if err != nil { // a bare repository has no root
 		from = c.Root()
 	}
-	for i, in := range c.nested {
-		c.nested[i].Path = dag.Path(filepath.Join(from, string(in.Path)))
+	nested, err := c.Nested()
+	c.nested, c.unlisted = nil, err
+	for _, in := range nested {
+		c.nested = append(c.nested, Store{in.Repo, dag.Path(filepath.Join(from, string(in.Path))), in.Path})
 	}
 }
 
 // relist looks again where it failed, since damage to sessions that are gone now may have been the cause.
-func (w *workspace) relist() {
+func (w *Workspace) relist() {
 	for _, c := range w.checkouts {
 		if c.unlisted != nil {
 			w.list(c)
@@ -74,8 +82,8 @@ func (w *workspace) relist() {
 	}
 }
 
-// unlisted returns why some repositories may be missing from stores.
-func (w *workspace) unlisted() error {
+// Unlisted returns why some repositories may be missing from Stores.
+func (w *Workspace) Unlisted() error {
 	var err error
 	for _, c := range w.checkouts {
 		err = cmp.Or(err, c.unlisted)
@@ -86,9 +94,9 @@ func (w *workspace) unlisted() error {
 	return nil
 }
 
-// stores returns the outer repository, as ".", and then those within it. Each comes once, though one worktree may lie in another.
-func (w *workspace) stores() []dag.Nested {
-	stores, seen := []dag.Nested{{Path: ".", Repo: w.Repo}}, map[string]bool{}
+// Stores returns the outer repository, and then those within it. Each comes once, though one worktree may lie in another.
+func (w *Workspace) Stores() []Store {
+	stores, seen := []Store{{Path: ".", Repo: w.Repo}}, map[string]bool{}
 	for _, c := range w.checkouts {
 		for _, in := range c.nested {
 			if dir := in.Git().CommonDir; !seen[dir] {
@@ -99,7 +107,8 @@ func (w *workspace) stores() []dag.Nested {
 	return stores
 }
 
-func (w *workspace) close() {
+// Release closes the other worktrees.
+func (w *Workspace) Release() {
 	for _, c := range w.checkouts[1:] {
 		c.Close()
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"git-agent/test/testkit"
 )
 
 // shape describes a session's graph without its ids.
@@ -27,11 +29,12 @@ func TestRedactText(t *testing.T) {
 	m.Record(event("user_input", "use "+secret), event("llm_call", nil, "messages", messages("hi", secret)))
 	m.Agent("checkout", first)
 	step(m.sandbox, "f", "second attempt\n")
+	m.Git("notes", "--ref=agents/"+testkit.User+"/default", "append", "-m", "this starts a reflog", first)
 	m.Agent("sessions")
 	before := shape(m.sandbox)
 
 	m.has("a dry run", m.Agent("redact", "-n", secret), "Would erase", "a/conf")
-	m.has("redact", m.Stdin(secret+"\r\n").Agent("redact", "-"), "a/conf", "git gc --prune=now")
+	m.has("redact", m.Stdin(secret+"\r\n").Agent("redact", "-"), "a/conf")
 	m.equal("the graph", shape(m.sandbox), before)
 	m.equal("an untouched node", m.Show(first).ID, first)
 	m.has("the conversation", m.Agent("context", "main"), "[redacted]")
@@ -39,11 +42,41 @@ func TestRedactText(t *testing.T) {
 
 	m.Agent("undo")
 	m.equal("the file", m.Read("a/conf"), "key [redacted]\n")
-	m.Sh("git reflog expire --expire-unreachable=now --all && git gc -q --prune=now")
+	m.Git("prune") // the remark's loose objects lead to the old notes
+	m.Agent("gc")
 	m.Checkpoint()
 	m.Fsck()
 	m.lacks("the repository", objects(m.sandbox), random(1, 6))
 	m.equal("our own files that hold it", m.Try("grep", "-rlaF", random(1, 6), ".git").Stdout, "")
+}
+
+func TestRedactSaysWhatGitStillHolds(t *testing.T) {
+	m := onFile(t)
+	step(m.sandbox, "conf", "open sesame")
+	m.Git("gc", "-q")
+	m.has("redact", m.Agent("redact", "open sesame"), "old objects are still", "git gc --prune=now")
+	m.Git("gc", "-q", "--prune=now")
+	m.lacks("the repository", objects(m.sandbox), "open sesame")
+}
+
+func TestRedactInUTF16(t *testing.T) {
+	m := onFile(t)
+	wide := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	step(m.sandbox, "conf", wide("key "+token(1)))
+	m.has("push", m.refused(m.sandbox, "push"), "conf:1")
+	m.has("redact", m.Agent("redact", token(1)), "conf still holds it")
+	m.equal("the file", m.Git("show", m.Show("@").ID+":conf"), wide("key [redacted]"))
+	m.Agent("push")
+}
+
+func TestRedactInAnotherWorktreesRepository(t *testing.T) {
+	m := onFile(t)
+	m.Git("worktree", "add", "-q", "--detach", "../linked")
+	linked := m.In("../linked")
+	linked.Sh("git init -q lib; git -C lib commit -qm one --allow-empty")
+	step(linked, "lib/conf", "open sesame")
+	m.has("redact", m.Agent("redact", "--all", "--path", "lib/conf"), "in ../linked/lib")
+	m.lacks("the inner repository", objects(linked.In("lib")), "open sesame")
 }
 
 func TestRedactPath(t *testing.T) {
@@ -56,7 +89,6 @@ func TestRedactPath(t *testing.T) {
 	out := m.In("dir").Agent("redact", "--path", "dump.sql", "--path", "../f")
 	m.has("redact", out, "dir/dump.sql still holds it", "Your own commit")
 	m.equal("the tracked file", m.Git("show", m.Show("@").ID+":f"), "base")
-	m.Git("gc", "-q", "--prune=now")
 	m.lacks("the repository", objects(m.sandbox), "rows", "dump.sql", "secretly")
 	m.equal("the file on disk", m.Read("dir/dump.sql"), "rows\n")
 	m.has("a path outside", m.TryAgent("redact", "--path", "../x").Stderr, "outside the worktree")
@@ -72,7 +104,7 @@ func TestRedactInANestedRepository(t *testing.T) {
 	m.has("the inner remote", objects(remote), "open sesame")
 	m.Agent("redact", "--publish", "open sesame")
 	remote.Git("gc", "-q", "--prune=now")
-	m.lacks("the inner remote", objects(remote), "open sesame")
+	m.lacks("the inner remote, and its clone", objects(remote)+objects(m.In("inner")), "open sesame")
 	m.Agent("checkout", "@~1")
 	m.equal("the file", m.Read("inner/conf"), "[redacted]\n")
 }
