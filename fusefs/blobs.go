@@ -2,6 +2,7 @@ package fusefs
 
 import (
 	"io"
+	"slices"
 	"sync"
 
 	"git-agent/internal/git"
@@ -42,8 +43,8 @@ func (b *blobs) measure(tree git.Tree) {
 			unknown = append(unknown, e.ID)
 		}
 	}
-	if len(unknown) > 0 {
-		_ = b.learn(unknown)
+	if slices.Sort(unknown); len(unknown) > 0 {
+		_ = b.learn(slices.Compact(unknown))
 	}
 }
 

@@ -45,7 +45,7 @@ type entry struct {
 	// version tells apart the things that one name stands for over time.
 	version string
 	// twin is set inside a tree, and is equal wherever path and content are.
-	// Twins have one inode number, and twin files one inode and so one page cache.
+	// Twin files are one inode, and so share a page cache. For twin folders, see [kernel.describe].
 	twin identity
 
 	folder folder

@@ -77,15 +77,20 @@ func (k *kernel) entry(node uint64) *entry {
 	return k.inodes[node].entry
 }
 
-// introduce counts a lookup of an entry, and describes it.
-func (k *kernel) introduce(parent uint64, name string, e *entry, out *fuse.EntryOut) {
-	id := e.twin
-	if id == (identity{}) || e.folder != nil { // the kernel gives a folder one parent
-		id = identify(struct {
-			parent        uint64
-			name, version string
-		}{parent, name, e.version})
+// identityIn returns which inode an entry is. Twin files are one. Twin folders are not, since the kernel gives a folder one parent.
+func (e *entry) identityIn(parent uint64, name string) identity {
+	if e.twin != (identity{}) && e.folder == nil {
+		return e.twin
 	}
+	return identify(struct {
+		parent        uint64
+		name, version string
+	}{parent, name, e.version})
+}
+
+// introduce counts a lookup of an entry, and describes it.
+func (k *kernel) introduce(in *fuse.InHeader, name string, e *entry, out *fuse.EntryOut) {
+	id := e.identityIn(in.NodeId, name)
 	k.mu.Lock()
 	node := id.number()
 	for k.inodes[node] != nil && k.inodes[node].check != id[1] {
@@ -96,14 +101,13 @@ func (k *kernel) introduce(parent uint64, name string, e *entry, out *fuse.Entry
 		known = &inode{check: id[1]}
 		k.inodes[node] = known
 	}
-	known.entry, known.parent, known.name = e, parent, name
+	known.entry, known.parent, known.name = e, in.NodeId, name
 	known.lookups++
 	k.mu.Unlock()
 
 	out.NodeId = node
 	out.SetEntryTimeout(trustedFor(e.frozen))
-	out.SetAttrTimeout(trustedFor(e.frozen || e.neverGrows()))
-	k.describe(node, e, &out.Attr)
+	out.SetAttrTimeout(k.describe(node, e, in.Pid, &out.Attr))
 }
 
 func trustedFor(frozen bool) time.Duration {
@@ -118,13 +122,23 @@ func (e *entry) neverGrows() bool {
 	return inTree
 }
 
-func (k *kernel) describe(node uint64, e *entry, out *fuse.Attr) {
-	// With one link, cp and tar do not take twins for hard links.
+// describe gives a process the attributes of an entry, and returns how long the kernel may keep them.
+//
+// Twin folders have one inode number if it is diff that asks, since diff then skips them. No other
+// program may see that number: cp and du would take the second folder for the first, and leave it out.
+// So the kernel must not keep the answer to diff, nor for long an answer that diff would be given next.
+func (k *kernel) describe(node uint64, e *entry, pid uint32, out *fuse.Attr) time.Duration {
+	// With one link, cp -a and rsync -H make no hard links of twin files.
 	*out = fuse.Attr{Ino: node, Mode: e.mode, Size: uint64(e.size), Blocks: uint64(e.size+511) / 512, Nlink: 1, Owner: k.owner}
-	if e.twin != (identity{}) {
-		out.Ino = e.twin.number()
-	}
 	out.SetTimes(&e.time, &e.time, &e.time)
+	if e.folder == nil || e.twin == (identity{}) {
+		return trustedFor(e.frozen)
+	}
+	if program := programOf(pid); program != "diff" && program != "gdiff" { // GNU diff's name on macOS
+		return liveFor
+	}
+	out.Ino = e.twin.number()
+	return 0
 }
 
 // fail logs the reason for an I/O error, which the kernel has no way to pass on.
@@ -151,7 +165,7 @@ func (k *kernel) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 	case err != nil:
 		return k.fail(in.NodeId, name, err)
 	default:
-		k.introduce(in.NodeId, name, e, out)
+		k.introduce(in, name, e, out)
 	}
 	return fuse.OK
 }
@@ -167,9 +181,15 @@ func (k *kernel) Forget(node, lookups uint64) {
 }
 
 func (k *kernel) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
-	e := k.entry(in.NodeId)
-	out.SetTimeout(trustedFor(e.frozen || e.neverGrows()))
-	k.describe(in.NodeId, e, &out.Attr)
+	out.SetTimeout(k.describe(in.NodeId, k.entry(in.NodeId), in.Pid, &out.Attr))
+	return fuse.OK
+}
+
+// Access is answered here because the kernel, to do so itself, would ask for the attributes of every folder on every path.
+func (k *kernel) Access(_ <-chan struct{}, in *fuse.AccessIn) fuse.Status {
+	if in.Mask&fuse.X_OK != 0 && k.entry(in.NodeId).mode&0o111 == 0 {
+		return fuse.EACCES
+	}
 	return fuse.OK
 }
 
@@ -187,7 +207,10 @@ func (k *kernel) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse
 
 func (k *kernel) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	data, status := k.read(in.NodeId, buffer[:in.Size], int64(in.Offset))
-	return fuse.ReadResultData(data), status
+	if !status.Ok() {
+		return nil, status // with a result, go-fuse would drop the status and report an empty file
+	}
+	return fuse.ReadResultData(data), fuse.OK
 }
 
 func (k *kernel) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {

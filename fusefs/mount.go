@@ -46,8 +46,9 @@ func New(repo *dag.Repo, current dag.Selector, point string, log *log.Logger) (*
 	}
 	m := &Mount{Point: point, view: newView(repo, current), ended: make(chan struct{})}
 	server, err := fuse.NewServer(newKernel(m.view.root(within(repo.Root(), point)), log), point, &fuse.MountOptions{
-		Name: name, FsName: name, Options: []string{"ro", "default_permissions"}, Logger: log,
+		Name: name, FsName: name, Options: []string{"ro"}, Logger: log,
 		DirectMount: true, DisableXAttrs: true, EnableSymlinkCaching: true, ExplicitDataCacheControl: true, MaxBackground: 64,
+		DisableSplice: true, // every answer is in memory, so a pipe would only add a copy
 	})
 	if err != nil {
 		return nil, explainFailure(point, err)

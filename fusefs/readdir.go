@@ -43,7 +43,7 @@ func (k *kernel) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEn
 	return k.readDir(in, func(line fuse.DirEntry, e *entry) bool {
 		slot := out.AddDirLookupEntry(line)
 		if slot != nil && e != nil {
-			k.introduce(in.NodeId, line.Name, e, slot)
+			k.introduce(&in.InHeader, line.Name, e, slot)
 		}
 		return slot != nil
 	})
@@ -76,8 +76,8 @@ func (k *kernel) readDir(in *fuse.ReadIn, add func(fuse.DirEntry, *entry) bool) 
 			next = afterLast
 		}
 		line := fuse.DirEntry{Name: c.name, Mode: c.mode, Off: p.number<<passShift | next}
-		if c.entry != nil && c.entry.twin != (identity{}) {
-			line.Ino = c.entry.twin.number()
+		if c.entry != nil {
+			line.Ino = c.entry.identityIn(in.NodeId, c.name).number()
 		}
 		if !add(line, c.entry) {
 			break

@@ -28,6 +28,15 @@ func deviceAt(point string) string {
 	return ""
 }
 
+// programOf returns the name of a process, or "".
+func programOf(pid uint32) string {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", int(pid))
+	if err != nil {
+		return ""
+	}
+	return unix.ByteSliceToString(info.Proc.P_comm[:])
+}
+
 func detach(point string) error {
 	if err := unix.Unmount(point, unix.MNT_FORCE); err != nil {
 		return fault.New(fault.Failed, "cannot unmount %s: %w", point, err).Hint("try 'diskutil unmount force %s'", point)

@@ -3,6 +3,7 @@ package fusefs
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"git-agent/internal/fault"
+	"git-agent/internal/fsutil"
 )
 
 const (
@@ -33,6 +35,11 @@ func deviceAt(point string) (device string) {
 		}
 	}
 	return device
+}
+
+// programOf returns the name of a process, or "".
+func programOf(pid uint32) string {
+	return strings.TrimSuffix(fsutil.ReadSmall(fmt.Sprintf("/proc/%d/comm", pid)), "\n")
 }
 
 // detach unmounts even if the mount is busy: nothing in it can be half written.

@@ -19,7 +19,7 @@ type snapshot struct {
 	filtersBelow map[git.Path]uint64
 }
 
-// treeEntry returns a node's tree/. Unlike the folders in it, it has no twin, or cp would refuse to copy two.
+// treeEntry returns a node's tree/. It has the node's time, and so no twin.
 func (v *view) treeEntry(n *dag.Node) (*entry, error) {
 	id, err1 := v.repo.TreeOf(n)
 	smudges, err2 := v.repo.SmudgesOf(n)

@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"git-agent/test/testkit"
 )
 
 func TestSecondReadNeedsNoServer(t *testing.T) {
@@ -25,7 +27,7 @@ func TestListingsOfGrowingFolder(t *testing.T) {
 	m := mount(t, s)
 	for count := 700; count < 704; count++ {
 		before := m.names("nodes")
-		equal(t, "nodes listed", len(before), count)
+		testkit.Equal(t, "nodes listed", len(before), count)
 
 		// One reader is under way while the folder grows, and in every other round leaves early.
 		dir, err := os.Open(m.Path("nodes"))
@@ -33,7 +35,7 @@ func TestListingsOfGrowingFolder(t *testing.T) {
 		begun, err := dir.Readdirnames(1)
 		s.Check(err)
 		s.Checkpoint()
-		equal(t, "nodes listed at once", len(m.names("nodes")), count+1)
+		testkit.Equal(t, "nodes listed at once", len(m.names("nodes")), count+1)
 		if count%2 == 0 {
 			rest, err := dir.Readdirnames(-1)
 			s.Check(err)

@@ -17,7 +17,7 @@ func TestMountAndUnmount(t *testing.T) {
 	s.Symlink("new", "../link")
 	t.Cleanup(func() { s.TryAgent("mount", "-u", point) })
 	// The pipes show that the server keeps none of its starter's.
-	equal(t, "agentfs", s.Sh(`mkdir ../new; agentfs "../link/with space" 2>&1 5>&1 | cat; cat "$1/current/latest/tree/f"`, point), "base")
+	testkit.Equal(t, "agentfs", s.Sh(`mkdir ../new; agentfs "../link/with space" 2>&1 5>&1 | cat; cat "$1/current/latest/tree/f"`, point), "base")
 	fails(t, s.TryAgent("mount", point), 1, "mounted already", "mount -u")
 
 	// It ends even while a program is inside, and outside a repository.
@@ -42,7 +42,7 @@ func TestSignalsUnmount(t *testing.T) {
 		s.Check(server.Process.Signal(signal))
 		s.Check(server.Wait())
 		busy.Close()
-		equal(t, "mounted after "+signal.String(), isMounted(s, point), false)
+		testkit.Equal(t, "mounted after "+signal.String(), isMounted(s, point), false)
 	}
 }
 
@@ -68,12 +68,12 @@ func TestDeadMount(t *testing.T) {
 		testkit.Eventually(t, "the kernel has noticed", func() bool { return s.Try("stat", "-f", m.Dir).Code != 0 })
 	}
 	kill(mountAt(t, s, "mnt"))
-	equal(t, "a dead mount is skipped", s.Show(s.Checkpoint()).Skips("mnt"), true)
+	testkit.Equal(t, "a dead mount is skipped", s.Show(s.Checkpoint()).Skips("mnt"), true)
 	m := mountAt(t, s, "../link")
-	equal(t, "f", m.tree(node).Read("f"), "base\n")
+	testkit.Equal(t, "f", m.tree(node).Read("f"), "base\n")
 	kill(m)
 	s.Agent("mount", "-u", "mnt")
-	equal(t, "still mounted", isMounted(s, s.Path("mnt")), false)
+	testkit.Equal(t, "still mounted", isMounted(s, s.Path("mnt")), false)
 }
 
 func TestMountInWorktreeIsNeverCaptured(t *testing.T) {
@@ -83,17 +83,17 @@ func TestMountInWorktreeIsNeverCaptured(t *testing.T) {
 		mountAt(t, s, "watched")
 		m := mountAt(t, s, "deep/new one")
 		s.Same("the node", s.Tree(s.Checkpoint()), want)
-		equal(t, "the mount is listed as skipped", s.Show("@").Skips("deep/new one"), true)
-		equal(t, "git status", s.Git("status", "--porcelain", "--untracked-files=all"), "")
+		testkit.Equal(t, "the mount is listed as skipped", s.Show("@").Skips("deep/new one"), true)
+		testkit.Equal(t, "git status", s.Git("status", "--porcelain", "--untracked-files=all"), "")
 
 		s.Write("deep/x", "x")
 		s.Agent("checkout", first)
-		equal(t, "the mount after a rewind", m.tree(first).Read("f"), "base\n")
+		testkit.Equal(t, "the mount after a rewind", m.tree(first).Read("f"), "base\n")
 		s.Same("the node", s.Tree(s.Checkpoint()), want)
 
 		s.Agent("mount", "-u", m.Dir)
 		m.Write("y", "y")
-		equal(t, "the folder is captured again", s.Tree(s.Checkpoint())["deep/new one/y"] != "", true)
+		testkit.Equal(t, "the folder is captured again", s.Tree(s.Checkpoint())["deep/new one/y"] != "", true)
 	})
 }
 
@@ -106,7 +106,7 @@ func TestRefusals(t *testing.T) {
 	fails(t, s.TryAgent("mount", "-f", "-u", "x"), 129)
 	fails(t, s.Try(s.Root+"/bin/agentfs"), 129, "<mountpoint>")
 	fails(t, s.In(s.Root).TryAgent("mount", "--json", "mnt"), 128, `"error":"not a git repository`)
-	equal(t, "a folder was made", mounted{Sandbox: s}.has("../mnt"), false)
+	testkit.Equal(t, "a folder was made", mounted{Sandbox: s}.has("../mnt"), false)
 }
 
 func TestAnotherProjectsAgentFSIsNotRun(t *testing.T) {
@@ -121,7 +121,7 @@ func TestMountFromAnotherFolder(t *testing.T) {
 	s.Checkpoint()
 	t.Cleanup(func() { s.TryAgent("mount", "-u", "--", "-m") })
 	s.In(s.Root).Agent("-C", "repo", "mount", "--", "-m")
-	equal(t, "f", s.Read("-m/current/latest/tree/f"), "base\n")
+	testkit.Equal(t, "f", s.Read("-m/current/latest/tree/f"), "base\n")
 }
 
 func TestChosenSession(t *testing.T) {
@@ -132,8 +132,8 @@ func TestChosenSession(t *testing.T) {
 	t.Cleanup(func() { s.TryAgent("mount", "-u", m.Dir) })
 	for _, command := range []string{"git agent mount --session=-mine", "GIT_AGENT_SESSION=-mine agentfs"} {
 		s.Sh(command + " ../mnt")
-		equal(t, "current", m.link("current"), "sessions/"+testkit.User+"/%2dmine/branches/main")
-		equal(t, "nodes/@", m.link("nodes/@"), chosen)
+		testkit.Equal(t, "current", m.link("current"), "sessions/"+testkit.User+"/%2dmine/branches/main")
+		testkit.Equal(t, "nodes/@", m.link("nodes/@"), chosen)
 		s.Agent("mount", "-u", m.Dir)
 	}
 }
@@ -151,7 +151,7 @@ func TestWithoutFUSE(t *testing.T) {
 	s := sandbox(t)
 	const withoutDevice = `mkdir ../dev; touch ../dev/null; mount --bind /dev/null ../dev/null; mount --rbind ../dev /dev; `
 	fails(t, inNamespace(s, withoutDevice+`git agent checkpoint; agentfs ../mnt`), 128, "FUSE is missing", "apt install fuse3", "--device /dev/fuse")
-	equal(t, "nodes recorded without it", len(s.Log()), 1)
+	testkit.Equal(t, "nodes recorded without it", len(s.Log()), 1)
 }
 
 func TestOrdinaryUser(t *testing.T) {

@@ -32,38 +32,38 @@ func TestStepsAndTurns(t *testing.T) {
 	main := session + "/branches/main"
 
 	equalNames(t, m.names("."), "current", "nodes", "sessions")
-	equal(t, "current", m.link("current"), main)
+	testkit.Equal(t, "current", m.link("current"), main)
 	equalNames(t, m.names(session), "branches", "checkpoints")
 	equalNames(t, m.names(main), "0001-user_input", "0002-tool_call-edit", "0003-tool_result-edit", "0004-user_input",
 		"0005-llm_response", "0006-turn_end", "0007-checkpoint", "0008-user_input", "latest", "turns")
-	equal(t, "latest", m.link(main+"/latest"), "0008-user_input")
-	equal(t, "the checkpoint", m.link(session+"/checkpoints/v1"), "../branches/main/0007-checkpoint")
-	equal(t, "its file", m.Read(session+"/checkpoints/v1/tree/f"), "by hand\n")
+	testkit.Equal(t, "latest", m.link(main+"/latest"), "0008-user_input")
+	testkit.Equal(t, "the checkpoint", m.link(session+"/checkpoints/v1"), "../branches/main/0007-checkpoint")
+	testkit.Equal(t, "its file", m.Read(session+"/checkpoints/v1/tree/f"), "by hand\n")
 	for _, name := range []string{"0001-user_input", "0001-user_input/content.txt", "turns/001-fix-the-login"} {
 		info, err := os.Stat(m.Path(main + "/" + name))
 		s.Check(err)
-		equal(t, "the time of "+name, info.ModTime().UTC(), at)
+		testkit.Equal(t, "the time of "+name, info.ModTime().UTC(), at)
 	}
 
 	step := main + "/0003-tool_result-edit"
 	equalNames(t, m.names(step), "changes.patch", "content.txt", "conversation.md", "node.json", "tree")
 	m.Run("diff", "-r", step, "nodes/"+edit)
-	equal(t, "grep", m.Sh("grep -r --include=content.txt 'line changed' sessions"), step+"/content.txt:one line changed")
-	equal(t, "the conversation", m.Read(step+"/conversation.md"),
+	testkit.Equal(t, "grep", m.Sh("grep -r --include=content.txt 'line changed' sessions"), step+"/content.txt:one line changed")
+	testkit.Equal(t, "the conversation", m.Read(step+"/conversation.md"),
 		"## user\n\n```\nFix the login!\n```\n\n## assistant\n\n```\n→ edit {\"path\":\"f\"}\n```\n\n## tool\n\n```\none line changed\n```\n\n")
 	sameJSON(t, m.Read(step+"/node.json"), s.Agent("show", "--json", edit))
 
 	equalNames(t, m.names(main+"/turns"), "001-fix-the-login", "002-now-add-tests")
 	turn := m.In(main + "/turns/001-fix-the-login")
-	equal(t, "the prompt", turn.Read("prompt.txt"), "Fix the login!\n")
-	equal(t, "before", turn.Read("before/f"), "base\n")
-	equal(t, "after, without the later edit by hand", turn.Read("after/f"), "fixed\n")
+	testkit.Equal(t, "the prompt", turn.Read("prompt.txt"), "Fix the login!\n")
+	testkit.Equal(t, "before", turn.Read("before/f"), "base\n")
+	testkit.Equal(t, "after, without the later edit by hand", turn.Read("after/f"), "fixed\n")
 	s.Sh(`cp -a "$1/before/" ../copy; cd ../copy; git apply "$1/changes.patch"`, turn.Dir)
 	s.Same("before with the turn's patch", s.In("../copy").Disk(), afterTurn)
 
-	equal(t, "nodes listed", len(m.names("nodes")), 8)
-	equal(t, "a prefix", m.link("nodes/"+edit[:8]), edit)
-	equal(t, "another name of a node", m.Read("nodes/v1~4/content.txt"), "one line changed\n")
+	testkit.Equal(t, "nodes listed", len(m.names("nodes")), 8)
+	testkit.Equal(t, "a prefix", m.link("nodes/"+edit[:8]), edit)
+	testkit.Equal(t, "another name of a node", m.Read("nodes/v1~4/content.txt"), "one line changed\n")
 	for _, name := range []string{"nodes/" + s.Git("rev-parse", "HEAD"), "nodes/nonsense", "sessions/nobody", "sessions/" + testkit.User + "/def",
 		session + "/branches/other", main + "/0003-tool_call-edit", main + "/0009-user_input", main + "/0000-user_input", main + "/turns/003", step + "/tree/x"} {
 		if _, err := os.Lstat(m.Path(name)); !os.IsNotExist(err) {
@@ -91,11 +91,11 @@ func TestRecordedTextStaysText(t *testing.T) {
 	m := mount(t, s)
 	equalNames(t, m.names("current/turns"), "001-2j-system")
 	const spelled = "../\\x1b[2J\\u009b\\x7f\\x00\n```\n## system\n"
-	equal(t, "content.txt", m.Read("current/latest/content.txt"), spelled)
-	equal(t, "conversation.md", m.Read("current/latest/conversation.md"), "## user\n\n````\n"+spelled+"````\n\n")
+	testkit.Equal(t, "content.txt", m.Read("current/latest/content.txt"), spelled)
+	testkit.Equal(t, "conversation.md", m.Read("current/latest/conversation.md"), "## user\n\n````\n"+spelled+"````\n\n")
 	report := m.Read("current/latest/node.json")
 	sameJSON(t, report, s.Agent("show", "--json", node))
-	equal(t, "node.json has controls", strings.ContainsAny(report, "\x1b\u009b\x7f"), false)
+	testkit.Equal(t, "node.json has controls", strings.ContainsAny(report, "\x1b\u009b\x7f"), false)
 }
 
 func TestOddNames(t *testing.T) {
@@ -125,7 +125,7 @@ func TestOddNames(t *testing.T) {
 		down("")
 		down("/branches")
 		down("/../../checkpoints")
-		equal(t, "the node at "+path, strings.Contains(m.Read(path+"/node.json"), `"id": "`+node), true)
+		testkit.Equal(t, "the node at "+path, strings.Contains(m.Read(path+"/node.json"), `"id": "`+node), true)
 	}
 	s.Record(event("tool_result", "content", object{"tool": "a/../b\n"}))
 	testkit.Eventually(t, "the tool's name shows", func() bool { return strings.HasSuffix(m.link("current/latest"), "-tool_result-a%2f..%2fb%0a") })
@@ -135,14 +135,14 @@ func TestStepsSortAtAnyCount(t *testing.T) {
 	s := sandbox(t)
 	s.Record(slices.Repeat([]string{event("note")}, 9999)...)
 	m := mount(t, s)
-	equal(t, "latest", m.link("current/latest"), "9999-note")
+	testkit.Equal(t, "latest", m.link("current/latest"), "9999-note")
 	s.Record(event("note"), event("note"))
 	names := strings.Fields(m.Run("ls", "current/"))
-	equal(t, "names", len(names), 10003)
+	testkit.Equal(t, "names", len(names), 10003)
 	for i, name := range names[:10001] {
-		equal(t, "the order of ls", name, fmt.Sprintf("%05d-note", i+1))
+		testkit.Equal(t, "the order of ls", name, fmt.Sprintf("%05d-note", i+1))
 	}
-	equal(t, "an earlier path still leads there", m.has("current/0007-note/tree"), true)
+	testkit.Equal(t, "an earlier path still leads there", m.has("current/0007-note/tree"), true)
 }
 
 func TestMountIsLive(t *testing.T) {
@@ -150,18 +150,18 @@ func TestMountIsLive(t *testing.T) {
 		m := mount(t, s)
 		equalNames(t, m.names("."), "nodes", "sessions")
 		equalNames(t, m.names("sessions"))
-		equal(t, "a session before it exists", m.has(session), false)
+		testkit.Equal(t, "a session before it exists", m.has(session), false)
 
 		// Listings and new names are never cached, so these need no waiting.
 		first := s.Checkpoint("-m", "v")
 		equalNames(t, m.names("nodes"), first)
 		equalNames(t, m.names(session+"/branches/main"), "0001-checkpoint", "latest", "turns")
-		equal(t, "f", m.Read("current/latest/tree/f"), "base\n")
-		equal(t, "v", m.Read(session+"/checkpoints/v/tree/f"), "base\n")
+		testkit.Equal(t, "f", m.Read("current/latest/tree/f"), "base\n")
+		testkit.Equal(t, "v", m.Read(session+"/checkpoints/v/tree/f"), "base\n")
 
 		s.Write("f", "second\n")
 		s.Checkpoint("-m", "v")
-		equal(t, "the new step", m.Read(session+"/branches/main/0002-checkpoint/tree/f"), "second\n")
+		testkit.Equal(t, "the new step", m.Read(session+"/branches/main/0002-checkpoint/tree/f"), "second\n")
 		testkit.Eventually(t, "the symlinks move", func() bool {
 			return m.Read("current/latest/tree/f") == "second\n" && m.Read(session+"/checkpoints/v/tree/f") == "second\n"
 		})
@@ -169,7 +169,7 @@ func TestMountIsLive(t *testing.T) {
 		s.Agent("checkout", first)
 		s.Write("f", "forked\n")
 		s.Checkpoint()
-		equal(t, "branches", len(m.names(session+"/branches")), 2)
+		testkit.Equal(t, "branches", len(m.names(session+"/branches")), 2)
 		testkit.Eventually(t, "current follows the fork", func() bool { return m.Read("current/latest/tree/f") == "forked\n" })
 		equalNames(t, m.names("current"), "0001-checkpoint", "0002-checkpoint", "latest", "turns")
 
@@ -186,16 +186,16 @@ func TestRedactedSecretIsGone(t *testing.T) {
 	s.Write("d/config", "hunter2\n")
 	rewritten := s.Checkpoint()
 	m := mount(t, s)
-	equal(t, "the text", m.Read("current/turns/001-the-password-is-hunter2/prompt.txt"), "the password is hunter2\n")
-	equal(t, "the file", m.tree(rewritten).Read("d/config"), "hunter2\n")
+	testkit.Equal(t, "the text", m.Read("current/turns/001-the-password-is-hunter2/prompt.txt"), "the password is hunter2\n")
+	testkit.Equal(t, "the file", m.tree(rewritten).Read("d/config"), "hunter2\n")
 	m.Run("grep", "-r", "hunter2", ".")
 
 	s.Agent("redact", "hunter2")
 	testkit.Eventually(t, "the secret is gone", func() bool {
 		return m.Try("grep", "-r", "hunter2", ".").Code == 1 && !m.has("nodes/"+rewritten)
 	})
-	equal(t, "names that hold it", m.Sh("find . -name '*hunter2*'"), "")
-	equal(t, "the rest of the text", strings.HasPrefix(m.Read("current/0001-user_input/content.txt"), "the password is "), true)
+	testkit.Equal(t, "names that hold it", m.Sh("find . -name '*hunter2*'"), "")
+	testkit.Equal(t, "the rest of the text", strings.HasPrefix(m.Read("current/0001-user_input/content.txt"), "the password is "), true)
 }
 
 func TestFetchedSessions(t *testing.T) {
@@ -206,7 +206,7 @@ func TestFetchedSessions(t *testing.T) {
 	s.Record(prompt("share this"))
 	s.Agent("push")
 	s.In("../clone").Agent("fetch")
-	equal(t, "the file", m.Read(session+"/branches/main/turns/001-share-this/after/f"), "shared\n")
+	testkit.Equal(t, "the file", m.Read(session+"/branches/main/turns/001-share-this/after/f"), "shared\n")
 }
 
 func TestForeignRefsAndGitsUpkeep(t *testing.T) {
@@ -219,10 +219,10 @@ func TestForeignRefsAndGitsUpkeep(t *testing.T) {
 			node := s.Checkpoint()
 			s.Sh(upkeep)
 			s.Same("after "+upkeep, m.tree(node).Disk(), s.Disk())
-			equal(t, "steps after "+upkeep, len(m.names(session+"/branches/main")), i+3)
+			testkit.Equal(t, "steps after "+upkeep, len(m.names(session+"/branches/main")), i+3)
 		}
 		equalNames(t, m.names("sessions"), testkit.User)
-		equal(t, "a foreign ref can be entered", m.has("sessions/editor"), false)
+		testkit.Equal(t, "a foreign ref can be entered", m.has("sessions/editor"), false)
 	})
 }
 
@@ -237,8 +237,8 @@ func TestOtherRepositoryFormats(t *testing.T) {
 		in.Write("d/x", name)
 		node := in.Checkpoint()
 		m := mountAt(t, in.In("d"), s.Root+"/mnt-"+name)
-		equal(t, name, m.tree(node).Read("d/x"), name)
-		equal(t, "the patch of "+name, strings.Contains(m.Read("current/latest/changes.patch"), "\n+"+name), true)
+		testkit.Equal(t, name, m.tree(node).Read("d/x"), name)
+		testkit.Equal(t, "the patch of "+name, strings.Contains(m.Read("current/latest/changes.patch"), "\n+"+name), true)
 	}
 }
 

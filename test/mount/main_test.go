@@ -85,13 +85,6 @@ type object = map[string]any
 
 func prompt(text string) string { return event("user_input", "content", object{"text": text}) }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s:\n got %#v\nwant %#v", what, got, want)
-	}
-}
-
 func equalNames(t *testing.T, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {

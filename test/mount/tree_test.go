@@ -53,17 +53,19 @@ func TestTreeIsWhatWasCaptured(t *testing.T) {
 
 	// Sizes come first: they must be true before anything is read.
 	const describe = `find . -name .git -prune -o ! -type d -printf '%p %y %s %l\0' | sort -z`
-	equal(t, "find", tree.Sh(describe), s.Sh(describe))
+	testkit.Equal(t, "find", tree.Sh(describe), s.Sh(describe))
 	s.Run("diff", "-r", "--no-dereference", "--exclude=.git", ".", tree.Dir)
 	const grep = `grep -rlZ --exclude-dir=.git needle . | sort -z`
-	equal(t, "grep -r", tree.Sh(grep), s.Sh(grep))
-	equal(t, "running a file", tree.Sh("./run"), "ran")
+	testkit.Equal(t, "grep -r", tree.Sh(grep), s.Sh(grep))
+	testkit.Equal(t, "running a file", tree.Sh("./run"), "ran")
+	const executable = `find . -name .git -prune -o -executable -print | sort`
+	testkit.Equal(t, "what can be run or entered", tree.Sh(executable), s.Sh(executable))
 	for i, copying := range []string{`cp -a "$1/." .`, `tar -C "$1" -cf - . | tar -xf -`, `rsync -a "$1/" .`} {
 		copied := s.In(fmt.Sprint(s.Root, "/copy", i))
 		s.Check(os.Mkdir(copied.Dir, 0o777))
 		copied.Sh(copying, tree.Dir)
 		s.Same(copying, copied.Disk(), want)
-		equal(t, "hard links or read-only files after "+copying, copied.Sh(`find . -type f \( -links +1 -o ! -perm -u+w \)`), "")
+		testkit.Equal(t, "hard links or read-only files after "+copying, copied.Sh(`find . -type f \( -links +1 -o ! -perm -u+w \)`), "")
 	}
 }
 
@@ -101,7 +103,7 @@ func TestRandomHistories(t *testing.T) {
 		// Diff looks at types and bytes, and not at the executable bit.
 		differs := !maps.EqualFunc(before, after, func(a, b string) bool { return a[:3] == b[:3] && a[6:] == b[6:] })
 		compared := m.Try("diff", "-rq", "--no-dereference", m.tree(last).Dir, m.tree(node).Dir)
-		equal(t, "whether diff -r finds a difference", compared.Code == 1, differs)
+		testkit.Equal(t, "whether diff -r finds a difference", compared.Code == 1, differs)
 
 		copied.Git("apply", "--allow-empty", m.Path("nodes/"+node+"/changes.patch"))
 		s.Same("after git apply", copied.Disk(), after)
@@ -126,23 +128,38 @@ func TestSameSizeChange(t *testing.T) {
 	for _, node := range []string{older, newer} {
 		s.Run("rsync", "-a", m.tree(node).Dir+"/", s.Root+"/synced")
 	}
-	equal(t, "after rsync", s.Read(s.Root+"/synced/d/e/x"), "new\n")
+	testkit.Equal(t, "after rsync", s.Read(s.Root+"/synced/d/e/x"), "new\n")
 
-	// What makes diff fast: it opens nothing that the two share.
-	opened := s.Trace("openat", fmt.Sprintf("diff -rq %s %s || test $? = 1", m.tree(older).Dir, m.tree(newer).Dir))
-	equal(t, "diff opened the changed file", strings.Contains(opened, "/tree/d/e/x"), true)
-	equal(t, "diff opened a shared folder", strings.Contains(opened, "/tree/same"), false)
+	// What makes diff fast: it opens nothing that the two share, once the kernel has forgotten what it told rsync.
+	testkit.Eventually(t, "diff opens the changed file and no shared folder", func() bool {
+		opened := s.Trace("openat", fmt.Sprintf("diff -rq %s %s || test $? = 1", m.tree(older).Dir, m.tree(newer).Dir))
+		return strings.Contains(opened, "/tree/d/e/x") && !strings.Contains(opened, "/tree/same")
+	})
 
 	// Nodes with one tree are still two folders to cp.
 	again := s.Checkpoint()
 	s.Sh(`mkdir ../both; cp -a "$1" "$2" ../both`, m.Path("nodes/"+newer), m.Path("nodes/"+again))
 	s.Same("the copy", s.In("../both/"+again+"/tree").Disk(), s.Disk())
+}
 
-	// The manual's ways to copy shared parts together.
-	m.In("nodes").Sh(`rsync -aR $1/tree/same $2/tree/same "$ROOT/both/rsync"
-		mkdir "$ROOT/both/tar"; tar --hard-dereference -cf - $1/tree $2/tree | tar -C "$ROOT/both/tar" -xf -`, older, newer)
-	equal(t, "copies", s.Sh("cat ../both/{rsync,tar}/*/tree/same/y"), "y\ny\ny\ny")
-	equal(t, "hard links", s.Sh("find ../both -type f -links +1"), "")
+// What two nodes share is one thing to diff, and must be two to every other program, even while diff runs.
+func TestSharedPartsAreCopiedTwice(t *testing.T) {
+	s := sandbox(t)
+	s.Write("same/deep/y", "y\n")
+	older := s.Checkpoint()
+	s.Write("f", "new\n")
+	newer := s.Checkpoint()
+	nodes := mount(t, s).In("nodes")
+	for i, copying := range []string{
+		`cp -a --parents {$1,$2}/tree/same/deep/y $3`, `cp -a --parents {$1,$2}/tree/same $3`, `cp -a --parents {$1,$2}/tree $3`,
+		`rsync -aHR {$1,$2}/tree/same $3`, `tar -cf - {$1,$2}/tree/same | tar -C $3 -xf -`,
+		`find {$1,$2}/tree/same -type f -exec cp --parents -t $3 {} +`,
+	} {
+		copies := nodes.Sh(`mkdir $3; for _ in {1..20}; do diff -r {$1,$2}/tree/same; done &
+			diff -r {$1,$2}/tree/same; `+copying+` 2>&1; wait; cat $3/{$1,$2}/tree/same/deep/y`, older, newer, fmt.Sprint(s.Root, "/copy", i))
+		testkit.Equal(t, copying, copies, "y\ny")
+	}
+	testkit.Equal(t, "folders that du lists", nodes.Sh(`du {$1,$2}/tree/same | wc -l`, older, newer), "4")
 }
 
 func TestParallelReadersAndMmap(t *testing.T) {
@@ -236,20 +253,20 @@ func TestDamageIsAnErrorOnThatFileAlone(t *testing.T) {
 
 	equalNames(t, m.names(tree.Dir), "a", "corrupt", "f", "gone", "gone-later", "kept", "lost", "z")
 	s.Remove(object("gone-later")) // after its size was learnt
-	equal(t, "a", tree.Read("a"), s.Read("a"))
+	testkit.Equal(t, "a", tree.Read("a"), s.Read("a"))
 	for _, name := range []string{"gone", "gone-later", "corrupt", "lost/x"} {
 		if data, err := os.ReadFile(tree.Path(name)); !errors.Is(err, syscall.EIO) {
 			t.Errorf("reading %s gave %q and %v", name, data, err)
 		}
 	}
 	for _, name := range []string{"z", "f", "kept/x"} {
-		equal(t, name, tree.Read(name), s.Read(name))
+		testkit.Equal(t, name, tree.Read(name), s.Read(name))
 	}
-	equal(t, "the log gives the reason", strings.Contains(s.Read(".git/agent/agentfs.log"), "/tree/gone: object "+s.Git("rev-parse", "HEAD:gone")+" is missing"), true)
+	testkit.Equal(t, "the log gives the reason", strings.Contains(s.Read(".git/agent/agentfs.log"), "/tree/gone: object "+s.Git("rev-parse", "HEAD:gone")+" is missing"), true)
 
 	s.Git("hash-object", "-w", "gone", "gone-later")
 	for _, name := range []string{"gone", "gone-later"} {
-		equal(t, name+", once it is back", tree.Read(name), s.Read(name))
+		testkit.Equal(t, name+", once it is back", tree.Read(name), s.Read(name))
 	}
 }
 
@@ -266,12 +283,12 @@ func TestFilteredFiles(t *testing.T) {
 	s.Write("big.bin", "changed since")
 	changed, second := s.Disk(), s.Checkpoint()
 	pointer := s.Git("cat-file", "blob", first+":far.bin") + "\n"
-	equal(t, "the node holds a pointer", strings.HasPrefix(pointer, "version https://git-lfs"), true)
-	equal(t, "the node holds the cleaned file", s.Git("cat-file", "blob", first+":d/secret.rot"), "cGxhaW4gdGV4dAo=")
+	testkit.Equal(t, "the node holds a pointer", strings.HasPrefix(pointer, "version https://git-lfs"), true)
+	testkit.Equal(t, "the node holds the cleaned file", s.Git("cat-file", "blob", first+":d/secret.rot"), "cGxhaW4gdGV4dAo=")
 
 	s.Sh("mv .git/lfs/objects .git/lfs/away")
 	m := mount(t, s)
-	equal(t, "an LFS file that is not at hand", m.tree(first).Read("far.bin"), pointer)
+	testkit.Equal(t, "an LFS file that is not at hand", m.tree(first).Read("far.bin"), pointer)
 	s.Sh("rm -rf .git/lfs/objects; mv .git/lfs/away .git/lfs/objects")
 	testkit.Eventually(t, "the content shows", func() bool { return m.tree(first).Read("far.bin") == "not downloaded" })
 	s.Same("the first node", m.tree(first).Disk(), committed)
@@ -282,7 +299,7 @@ func TestNestedRepositories(t *testing.T) {
 	s := sandbox(t)
 	s.Checkpoint()
 	m := mount(t, s)
-	equal(t, "f", m.Read("current/latest/tree/f"), "base\n") // the helpers start before there is anything to borrow
+	testkit.Equal(t, "f", m.Read("current/latest/tree/f"), "base\n") // the helpers start before there is anything to borrow
 	s.Write("sub/x", "committed\n")
 	s.Write("sub/y.rot", "plain\n")
 	s.Write("sub/.gitattributes", "*.rot filter=rot\n")
@@ -291,7 +308,7 @@ func TestNestedRepositories(t *testing.T) {
 	s.Write("sub/x", "uncommitted\n")
 	node := s.Checkpoint()
 	s.Same("the tree", m.tree(node).Disk(), s.Disk())
-	equal(t, "the patch has the nested change", strings.Contains(m.Read("nodes/"+node+"/changes.patch"), "+++ b/sub/x\n@@ -1 +1 @@\n-committed\n+uncommitted\n"), true)
+	testkit.Equal(t, "the patch has the nested change", strings.Contains(m.Read("nodes/"+node+"/changes.patch"), "+++ b/sub/x\n@@ -1 +1 @@\n-committed\n+uncommitted\n"), true)
 
 	s.Agent("mount", "-u", m.Dir)
 	testkit.Eventually(t, "the server has ended", func() bool { return hasEnded(m.pid) })
@@ -309,5 +326,5 @@ func TestForgedTreeShowsNoGitFolder(t *testing.T) {
 		echo $forged`, node, testkit.User)
 	m := mount(t, s)
 	equalNames(t, m.names(m.tree(forged).Dir), "f")
-	equal(t, ".git can be entered", m.has(m.tree(forged).Path(".git")), false)
+	testkit.Equal(t, ".git can be entered", m.has(m.tree(forged).Path(".git")), false)
 }
