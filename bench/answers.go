@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"git-agent/test/browser"
@@ -177,14 +175,7 @@ func benchWeb(b *bench) {
 	var address string
 	t := b.raceSlow(contender{
 		prepare: func() { // a new server each time, with nothing in memory
-			server := r.command("git", "agent", "web")
-			out := get(server.StdoutPipe())
-			must(server.Start())
-			b.cleanup(func() {
-				must(server.Process.Signal(syscall.SIGTERM))
-				_ = server.Wait() // git reports the signal that it passed on
-			})
-			address = strings.TrimSpace(get(bufio.NewReader(out).ReadString('\n')))
+			address = r.serve()
 			must(chromium.Open("about:blank"))
 		},
 		run: func() {
