@@ -67,9 +67,10 @@ func (c *scoreCmd) Run(a *app) error {
 	}
 	a.page()
 	rows := [][]term.Cell{headings("", "node", "attempt", "result", "change", "tokens", "time", "run")}
+	manySessions := slices.ContainsFunc(entries, func(e score.Entry) bool { return e.Selector != entries[0].Selector })
 	for _, e := range entries {
 		name, run := e.Branch, term.Duration(e.RunMS)
-		if slices.ContainsFunc(entries, func(other score.Entry) bool { return other.Selector != e.Selector }) {
+		if manySessions {
 			name = e.Session + "/" + name
 		}
 		if c.Steps {

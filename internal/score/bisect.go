@@ -51,8 +51,8 @@ const (
 
 type bisector struct {
 	*runner
-	desk    *desk
-	steps   []Entry // each with other files than the one before
+	scratch *scratch // nil until a run is needed
+	steps   []Entry  // each with other files than the one before
 	results map[dag.ID]*Result
 }
 
@@ -108,18 +108,23 @@ func (q *Bisection) steps(repo *dag.Repo) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps, err := entriesUpTo(repo, bad)
-	if err == nil && q.Good != "" {
-		good, err := repo.Resolve(q.Selector, q.Good)
-		if err != nil {
+	var good *dag.Node
+	if q.Good != "" {
+		if good, err = repo.Resolve(q.Selector, q.Good); err != nil {
 			return nil, err
 		}
-		first := slices.IndexFunc(steps, func(e Entry) bool { return e.ID == good.ID })
-		if first < 0 {
+	}
+	trail, err := repo.FileTrail(bad, good)
+	if err != nil {
+		return nil, err
+	}
+	if good != nil {
+		if good.ID != bad.ID && (len(trail) == 0 || trail[0].Parent != good.ID) {
 			return nil, fault.New(fault.Invalid, "%s is no step on the way to %s", good.ID.Short(), bad.ID.Short()).Hint("'git agent log %s' lists those", bad.ID.Short())
 		}
-		steps = steps[first:]
+		trail = slices.Insert(trail, 0, good)
 	}
+	steps, err := entriesOf(repo, trail)
 	if err == nil && len(steps) == 0 {
 		err = fault.New(fault.NotFound, "no step on the way to %s has files", bad.ID.Short()).Hint("'git agent log --all' lists the session's nodes")
 	}
@@ -131,12 +136,12 @@ func (b *bisector) test(ctx context.Context, step int) (result *Result, err erro
 	if result = b.results[e.tree]; result == nil {
 		result = b.kept(e.tree)
 	}
-	if result == nil && b.desk == nil {
-		b.desk, err = b.newDesk()
+	if result == nil && b.scratch == nil {
+		b.scratch, err = b.newScratch()
 	}
 	if result == nil && err == nil {
-		if _, err = b.desk.prepare(ctx, e.node); err == nil {
-			result, err = b.desk.run(ctx, e.tree)
+		if err = b.scratch.prepare(ctx, e.node); err == nil {
+			result, err = b.scratch.run(ctx)
 		}
 	}
 	b.results[e.tree] = result

@@ -1,6 +1,9 @@
 package score
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +11,7 @@ import (
 	"sync"
 
 	"git-agent/dag"
+	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
 )
 
@@ -19,6 +23,7 @@ type lender struct {
 	mu      sync.Mutex
 	inTree  map[folder][]dag.Path
 	present map[dag.Path][]dag.Path // by the folder that holds them
+	stamps  map[dag.Path]string
 }
 
 type folder struct {
@@ -27,7 +32,7 @@ type folder struct {
 }
 
 func newLender(repo *dag.Repo, with []dag.Path) *lender {
-	return &lender{repo: repo, with: with, inTree: map[folder][]dag.Path{}, present: map[dag.Path][]dag.Path{}}
+	return &lender{repo: repo, with: with, inTree: map[folder][]dag.Path{}, present: map[dag.Path][]dag.Path{}, stamps: map[dag.Path]string{}}
 }
 
 // pathsFor returns, sorted, what to copy in beside a tree.
@@ -36,6 +41,25 @@ func (l *lender) pathsFor(tree dag.ID) ([]dag.Path, error) {
 	defer l.mu.Unlock()
 	found, err := l.below(folder{"", tree}, 0)
 	return slices.Sorted(slices.Values(slices.Concat(l.with, found))), err
+}
+
+// stamp returns a hash that changes when anything at or below a path does. It looks only once.
+func (l *lender) stamp(path dag.Path) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stamps[path] == "" {
+		// What cannot be read is not copied either.
+		top, _ := filepath.EvalSymlinks(filepath.Join(l.repo.Root(), string(path)))
+		sum := sha256.New()
+		_ = filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type() != fs.ModeSymlink { // a new link shows in its folder's stamp
+				fmt.Fprintln(sum, name, fsutil.Stamp(name))
+			}
+			return nil
+		})
+		l.stamps[path] = string(sum.Sum(nil))
+	}
+	return l.stamps[path]
 }
 
 func (l *lender) below(f folder, depth int) ([]dag.Path, error) {

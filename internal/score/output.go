@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -12,6 +13,9 @@ const (
 	longestLine = 64 << 10
 	keptOutput  = 2000
 )
+
+// clashes is how systems, servers and databases say that another process has what they want.
+var clashes = []string{"already in use", "EADDRINUSE", "port is already allocated", "database is locked", "being accessed by other users"}
 
 // tally is a number of tests.
 type tally struct {
@@ -35,6 +39,8 @@ func (t *tally) count(ok bool) {
 type output struct {
 	metric *regexp.Regexp
 	number *float64
+	// clashed says that a line told of a port or a database in use.
+	clashed bool
 
 	counts
 	// beforeReport is the counts as they were when a report of failures began. What that quotes of the tests' output does not count.
@@ -70,6 +76,7 @@ func (o *output) endLine() {
 	if o.metric != nil {
 		o.readMetric(line)
 	}
+	o.clashed = o.clashed || slices.ContainsFunc(clashes, func(phrase string) bool { return strings.Contains(line, phrase) })
 	line = line[strings.LastIndexByte(line, '\r')+1:]
 	_ = o.readReport(line) || o.readGo(line) || o.readTAP(line) || o.readSummary(line)
 }

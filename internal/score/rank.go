@@ -6,10 +6,6 @@ import (
 	"errors"
 	"runtime"
 	"slices"
-	"sync"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"git-agent/dag"
 	"git-agent/internal/fault"
@@ -71,11 +67,22 @@ func Rank(ctx context.Context, repo *dag.Repo, request Ranking) (entries []Entry
 		}
 		results[e.tree], entries[i].Cached, pairs[i] = result, result != nil, [2]dag.ID{e.start, e.tree}
 	}
+	r.report(0, len(todo))
 	fresh, err := r.runAll(ctx, todo, cmp.Or(max(request.Jobs, 0), min(runtime.NumCPU(), 4)))
 	if err != nil {
 		return nil, err
 	}
-	for _, result := range fresh {
+	var disturbed []*dag.Node
+	for i, result := range fresh {
+		if result.disturbed {
+			disturbed = append(disturbed, todo[i])
+		}
+	}
+	alone, err := r.runAll(ctx, disturbed, 1)
+	if err != nil {
+		return nil, err
+	}
+	for _, result := range slices.Concat(fresh, alone) {
 		results[result.Tree] = result
 	}
 	sizes, err := repo.Git().Sizes(pairs)
@@ -88,56 +95,6 @@ func Rank(ctx context.Context, repo *dag.Repo, request Ranking) (entries []Entry
 		entries[i].Rank = i + 1
 	}
 	return entries, cmp.Or(err, checkRan(all))
-}
-
-// runAll hands the nodes out in order, so that a folder goes from one tree to a like one.
-func (r *runner) runAll(ctx context.Context, nodes []*dag.Node, jobs int) (results []*Result, err error) {
-	queue := make(chan *dag.Node, len(nodes))
-	for _, n := range nodes {
-		queue <- n
-	}
-	close(queue)
-	r.report(0, len(nodes))
-	group, ctx := errgroup.WithContext(ctx)
-	var mu sync.Mutex
-	for range min(jobs, len(nodes)) {
-		ready, done, started := make(chan struct{}), make(chan struct{}), time.Now()
-		group.Go(func() error {
-			defer close(done)
-			isReady := sync.OnceFunc(func() { close(ready) })
-			defer isReady()
-			d, err := r.newDesk()
-			if err != nil {
-				return err
-			}
-			for n := range queue {
-				tree, err := d.prepare(ctx, n)
-				if isReady(); err != nil {
-					return err
-				}
-				result, err := d.run(ctx, tree)
-				if err != nil {
-					return err
-				}
-				mu.Lock()
-				results = append(results, result)
-				r.report(len(results), len(nodes))
-				mu.Unlock()
-			}
-			return nil
-		})
-		// A whole checkout is dear, so the next waits as long as this one took: a quick command may be through by then.
-		<-ready
-		select {
-		case <-time.After(time.Since(started)):
-		case <-done:
-		}
-		if len(queue) == 0 || ctx.Err() != nil {
-			break
-		}
-	}
-	err = group.Wait()
-	return results, err
 }
 
 // compare puts first what has the better metric, succeeds, passes more, fails less, changes less and costs less.
@@ -232,7 +189,11 @@ func (q *Ranking) entries(repo *dag.Repo) (entries []Entry, err error) {
 	}
 	seen := map[string]bool{}
 	for _, t := range tips {
-		line, err := entriesUpTo(repo, t.node)
+		trail, err := repo.Trail(t.node, nil)
+		if err != nil {
+			return nil, err
+		}
+		line, err := entriesOf(repo, trail)
 		if err != nil {
 			return nil, err
 		}
@@ -256,9 +217,8 @@ func (q *Ranking) entries(repo *dag.Repo) (entries []Entry, err error) {
 	return entries, nil
 }
 
-// entriesUpTo returns an entry for each step with files that leads to a node, oldest first.
-func entriesUpTo(repo *dag.Repo, last *dag.Node) (entries []Entry, err error) {
-	nodes, err := repo.Trail(last, nil)
+// entriesOf returns an entry for each step with files in a line of nodes.
+func entriesOf(repo *dag.Repo, nodes []*dag.Node) (entries []Entry, err error) {
 	var spent dag.Stats
 	for _, n := range nodes {
 		if !n.IsStep() {

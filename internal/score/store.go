@@ -23,8 +23,10 @@ import (
 type Result struct {
 	Tree    dag.ID `json:"tree"`
 	Command string `json:"command"`
-	// Key stands for all that the result depends on besides the tree.
-	Key      string `json:"key"`
+	// Key stands for the command with its folder, metric and --with.
+	Key string `json:"key"`
+	// Inputs stands for the environment and the dependencies that it ran with.
+	Inputs   string `json:"inputs"`
 	ExitCode int    `json:"exit_code"`
 	TimedOut bool   `json:"timed_out"`
 	// Passed and Failed are nil if the output has no counts.
@@ -35,6 +37,15 @@ type Result struct {
 	// Output is the end of what the command printed.
 	Output string    `json:"output,omitempty"`
 	At     time.Time `json:"scored_at"`
+
+	// disturbed says that a run beside it may have held its port or its database.
+	disturbed bool
+}
+
+// started reports whether the shell could start the command.
+func (r *Result) started() bool {
+	const cannotRun, notFound = 126, 127
+	return r.ExitCode != cannotRun && r.ExitCode != notFound
 }
 
 // OK reports whether the command succeeded.

@@ -93,6 +93,35 @@ func TestScoreLeavesTheFilesAlone(t *testing.T) {
 	checkNoScratch(t, s)
 }
 
+func TestScoreRunsAgainWithOtherInputs(t *testing.T) {
+	s := plain(t)
+	s.Write("node_modules/dep/index.js", "1")
+	s.Checkpoint()
+	const command = `echo $(cat node_modules/dep/index.js) ${MODE:-}`
+	run := func(s *testkit.Sandbox) string {
+		r := score(s, "--", command)[0]
+		return fmt.Sprint(r.Output, r.Cached)
+	}
+	equal(t, "at first", run(s), "1\nfalse")
+	equal(t, "from another terminal", run(s.Env("WINDOWID=7")), "1\ntrue")
+	s.Write("node_modules/dep/index.js", "22")
+	equal(t, "with a new dependency", run(s), "22\nfalse")
+	equal(t, "with a new variable", run(s.Env("MODE=fast")), "22 fast\nfalse")
+}
+
+func TestScoreRepeatsAloneWhatClashed(t *testing.T) {
+	s := plain(t)
+	for _, content := range []string{"1", "2"} {
+		s.Write("f", content)
+		s.Checkpoint()
+	}
+	// The folder stands for a port, which the first run holds until the second has failed to get it.
+	ranked := score(s, "--steps", "-j2", "--", `cd "$ROOT"
+		mkdir port || { touch clashed; echo 'bind: address already in use'; exit 1; }
+		until test -e clashed; do sleep 0.01; done; rmdir port`)
+	equal(t, "exit codes", []int{ranked[0].ExitCode, ranked[1].ExitCode}, "[0 0]")
+}
+
 // forks starts children that leave the process group, the environment and the output, and notes their ids.
 const forks = `sleep 600 & echo $! >>"$ROOT/ids"
 	(setsid sleep 600 >/dev/null 2>&1 & echo $! >>"$ROOT/ids")
@@ -145,10 +174,10 @@ func TestBisect(t *testing.T) {
 		}
 	}
 	type culprit struct {
-		ID, Patch    string
-		Call, Prompt struct{ ID string }
-		Untestable   []string
-		Tested       int
+		ID, Patch     string
+		Call, Prompt  struct{ ID string }
+		Untestable    []string
+		Tested, Trees int
 	}
 	// The second fails at the first step too, which has no test yet.
 	for _, command := range []string{"grep -q base f", "test -e test && grep -q base f"} {
@@ -160,6 +189,8 @@ func TestBisect(t *testing.T) {
 	skipping := decode[culprit](s, s.Agent("bisect", "--json", "--", `if grep -qx 6 test && grep -q broken f; then exit 125; fi; grep -q base f`))[0]
 	equal(t, "untestable", skipping.Untestable, []string{want.result})
 	equal(t, "the text names the prompt", strings.Contains(s.Agent("bisect", "--", "grep -q base f"), "tidy up"), true)
+	equal(t, "trees from a good step on", decode[culprit](s, s.Agent("bisect", "--json", "--good", want.prompt, "--", "grep -q base f"))[0].Trees, 6)
+	testkit.Contains(t, s.TryAgent("bisect", want.call, "--good", want.result, "--", "false").Stderr, "no step on the way")
 	for _, command := range []string{"true", "false"} {
 		equal(t, "exit code for "+command, s.TryAgent("bisect", "--", command).Code, 1)
 	}
