@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"git-agent/dag"
 	"git-agent/internal/git"
@@ -33,36 +37,63 @@ type merger struct {
 	label string // of the work's side in conflict markers
 	// joined says that the tree may hold nested repositories' files, and so must stay out of the repository.
 	joined bool
-	made   map[dag.ID][]byte // merged blobs, which are stored only if they are kept
+	made   sync.Map // the content of merged blobs by id, since only those that are kept are stored
+}
+
+// inParallel calls do with each number below count. A call may start git, so there are more at once than cores.
+func inParallel(count int, do func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(2 * runtime.NumCPU())
+	for i := range count {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}
+
+// outcome is what the edits of one path come to.
+type outcome struct {
+	path         dag.Path // where the file is now
+	ours, merged git.Item
+	conflict     string
+}
+
+func (m *merger) mergePath(root dag.ID, path dag.Path, renamed func(dag.Path) (dag.Path, error)) (o outcome, err error) {
+	edits := m.work.edits[path]
+	o.path = path
+	o.ours, err = m.fileAt(root, path)
+	if err == nil && o.ours.Mode == 0 && edits[0].Old.Mode != 0 && renamed != nil {
+		var moved dag.Path
+		if moved, err = renamed(path); moved != "" && m.work.edits[moved] == nil {
+			o.path = moved
+			o.ours, err = m.fileAt(root, moved)
+		}
+	}
+	if err == nil {
+		o.merged, o.conflict, err = m.series(o.ours, edits)
+	}
+	return o, err
 }
 
 // onto returns root with the work applied. renamed says where a file that root lacks has gone, if anywhere.
 func (m *merger) onto(root dag.ID, renamed func(dag.Path) (dag.Path, error)) (tree dag.ID, conflicts []Conflict, err error) {
-	m.made, conflicts = map[dag.ID][]byte{}, []Conflict{}
+	paths := slices.Sorted(maps.Keys(m.work.edits))
+	outcomes := make([]outcome, len(paths))
+	if err := inParallel(len(paths), func(i int) (err error) {
+		outcomes[i], err = m.mergePath(root, paths[i], renamed)
+		return err
+	}); err != nil {
+		return "", nil, err
+	}
+	conflicts = []Conflict{}
 	removals, writes := map[string]git.Item{}, map[string]git.Item{}
-	for _, path := range slices.Sorted(maps.Keys(m.work.edits)) {
-		edits := m.work.edits[path]
-		ours, err := m.fileAt(root, path)
-		if err == nil && ours.Mode == 0 && edits[0].Old.Mode != 0 && renamed != nil {
-			var moved dag.Path
-			if moved, err = renamed(path); moved != "" && m.work.edits[moved] == nil {
-				path = moved
-				ours, err = m.fileAt(root, path)
-			}
+	for _, o := range outcomes {
+		if o.conflict != "" {
+			conflicts = append(conflicts, Conflict{o.path, o.conflict})
 		}
-		if err != nil {
-			return "", nil, err
-		}
-		merged, reason, err := m.series(ours, edits)
-		if err != nil {
-			return "", nil, err
-		} else if reason != "" {
-			conflicts = append(conflicts, Conflict{path, reason})
-		}
-		if merged != ours && merged.Mode == 0 {
-			removals[string(path)] = merged
-		} else if merged != ours {
-			writes[string(path)] = merged
+		if o.merged != o.ours && o.merged.Mode == 0 {
+			removals[string(o.path)] = o.merged
+		} else if o.merged != o.ours {
+			writes[string(o.path)] = o.merged
 		}
 	}
 	// What goes makes room for what comes.
@@ -75,7 +106,7 @@ func (m *merger) onto(root dag.ID, renamed func(dag.Path) (dag.Path, error)) (tr
 		} else if !free {
 			conflicts = append(slices.DeleteFunc(conflicts, func(c Conflict) bool { return c.Path == dag.Path(path) }), Conflict{dag.Path(path), conflictFolder})
 			delete(writes, path)
-		} else if content, isNew := m.made[writes[path].ID]; isNew {
+		} else if content, isNew := m.merged(writes[path].ID); isNew {
 			m.batch.Add(git.KindBlob, content, path, nil)
 		}
 	}
@@ -98,11 +129,14 @@ func (m *merger) fileAt(root dag.ID, path dag.Path) (git.Item, error) {
 	return item, err
 }
 
+// hasRoom reports whether a file can go at path: no folder is there, and no file is above it or will be.
 func (m *merger) hasRoom(root dag.ID, path dag.Path, writes map[string]git.Item) (bool, error) {
 	for at := path; at != ""; at = at.Parent() {
 		item, err := git.Find(m.batch, root, string(at))
 		_, isWritten := writes[string(at)]
-		if isFolder := item.Mode == git.ModeDir; err != nil || at == path && isFolder || at != path && (isWritten || item.Mode != 0 && !isFolder) {
+		isFolder := item.Mode == git.ModeDir
+		isFile := isWritten || item.Mode != 0 && !isFolder
+		if err != nil || at == path && isFolder || at != path && isFile {
 			return false, err
 		}
 	}
@@ -147,7 +181,7 @@ func (m *merger) merge(ours, base, theirs git.Item) (merged git.Item, conflict s
 		return theirs, conflictRevived, nil
 	}
 	isText := func(item git.Item) bool {
-		return item.Mode == 0 || (item.Mode == git.ModeFile || item.Mode == git.ModeExec) && m.work.filters[item.ID] == ""
+		return item.Mode == 0 || isRegular(item) && m.work.filters[item.ID] == ""
 	}
 	var texts [3][]byte
 	mergeable := true
@@ -181,14 +215,23 @@ func (m *merger) merge(ours, base, theirs git.Item) (merged git.Item, conflict s
 	}
 	text, clean, err := m.repo.Git().MergeText(texts[0], texts[1], texts[2], "present", m.label)
 	merged.ID = m.repo.Git().Hash.Sum(git.KindBlob, text)
-	if m.made[merged.ID] = text; !clean {
+	if m.made.Store(merged.ID, text); !clean {
 		conflict = conflictText
 	}
 	return merged, conflict, err
 }
 
+func isRegular(item git.Item) bool { return item.Mode == git.ModeFile || item.Mode == git.ModeExec }
+
+// merged returns the content of a blob if a merge has made it.
+func (m *merger) merged(id dag.ID) ([]byte, bool) {
+	value, _ := m.made.Load(id)
+	content, ok := value.([]byte)
+	return content, ok
+}
+
 func (m *merger) content(id dag.ID) ([]byte, error) {
-	if content, ok := m.made[id]; ok {
+	if content, ok := m.merged(id); ok {
 		return content, nil
 	}
 	return m.repo.Git().Read(git.KindBlob, id)

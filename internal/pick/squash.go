@@ -1,7 +1,6 @@
 package pick
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -140,42 +139,6 @@ func headDuring(r *dag.Repo, s steps) (git.Head, error) {
 	return r.Git().Head()
 }
 
-// clean turns the raw blobs of the work into what git add would make of them.
-func (m *merger) clean(root dag.ID) error {
-	cr := []byte("\r\n")
-	for path, edits := range m.work.edits {
-		committed, err := m.fileAt(root, path)
-		keepsEnds := false // git leaves the line ends of a file that was committed with CRLF
-		if err == nil && (committed.Mode == git.ModeFile || committed.Mode == git.ModeExec) {
-			var content []byte
-			content, err = m.content(committed.ID)
-			keepsEnds = bytes.Contains(content, cr)
-		}
-		for i := range edits {
-			for _, item := range []*git.Item{&edits[i].Old, &edits[i].New} {
-				if err != nil || item.Mode != git.ModeFile && item.Mode != git.ModeExec || m.work.filters[item.ID] != "" || item.ID == committed.ID {
-					continue
-				}
-				var content []byte
-				if content, err = m.content(item.ID); err == nil && (m.work.raw[path] || !keepsEnds && bytes.Contains(content, cr)) {
-					if item.ID, err = m.repo.Git().Clean(path, content); m.work.raw[path] && isLFSPointer(m.repo, item.ID) {
-						m.work.filters[item.ID] = git.LFS
-					}
-				}
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func isLFSPointer(r *dag.Repo, id dag.ID) bool {
-	content, _ := r.Git().Read(git.KindBlob, id) // what cannot be read fails the merge
-	return bytes.HasPrefix(content, []byte("version https://git-lfs"))
-}
-
 // underpin gives both trees the agent's own versions of the paths that did not
 // merge, so that what differs between them is still the agent's change.
 func (m *merger) underpin(before, after dag.ID, paths []dag.Path) (_, _ dag.ID, err error) {
@@ -190,7 +153,7 @@ func (m *merger) underpin(before, after dag.ID, paths []dag.Path) (_, _ dag.ID, 
 		}
 		if conflict != "" {
 			first = edits[0].Old
-		} else if content, isNew := m.made[first.ID]; isNew {
+		} else if content, isNew := m.merged(first.ID); isNew {
 			m.batch.Add(git.KindBlob, content, string(path), nil)
 		}
 		older[string(path)], newer[string(path)] = first, last

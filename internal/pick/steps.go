@@ -21,9 +21,9 @@ type steps struct {
 
 func (s steps) last() *dag.Node { return s.nodes[len(s.nodes)-1] }
 
-// stepsUpTo returns the nodes that last reaches and until does not. until may be nil.
+// stepsUpTo returns the nodes that last reaches and until does not, as far as they bear on files. until may be nil.
 func stepsUpTo(r *dag.Repo, last, until *dag.Node) (steps, error) {
-	nodes, err := r.Trail(last, until)
+	nodes, err := r.FileTrail(last, until)
 	return steps{nodes: nodes, takes: []string{credit.FromRestore}}, err
 }
 
