@@ -18,11 +18,11 @@ type completionCmd struct {
 }
 
 func (*completionCmd) Help() string {
-	return `The packages install these. Otherwise:
+	return `The .deb installs these. Otherwise have your shell load its script; zsh must have run compinit first:
 
-    git agent completion bash > ~/.local/share/bash-completion/completions/git-agent
-    git agent completion zsh > "${fpath[1]}/_git-agent"
-    git agent completion fish > ~/.config/fish/conf.d/git-agent.fish`
+    echo 'source <(git agent completion bash)' >> ~/.bashrc
+    echo 'source <(git agent completion zsh)' >> ~/.zshrc
+    echo 'git agent completion fish | source' >> ~/.config/fish/config.fish`
 }
 
 func (c *completionCmd) Run(a *app) error {

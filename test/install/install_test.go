@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -33,92 +34,81 @@ func TestReferenceIsCurrent(t *testing.T) {
 	}
 }
 
-// byHand is what the README tells a user to do after go install.
-const byHand = `
-	share=$ROOT/usr/share
-	mkdir -p $share/{bash-completion/completions,zsh/vendor-completions,fish/vendor_conf.d}
-	$ROOT/usr/bin/git-agent manual --install
-	$ROOT/usr/bin/git-agent completion bash >$share/bash-completion/completions/git-agent
-	$ROOT/usr/bin/git-agent completion zsh >$share/zsh/vendor-completions/_git-agent
-	$ROOT/usr/bin/git-agent completion fish >$share/fish/vendor_conf.d/git-agent.fish`
+// afterGoInstall is what the manual and 'git agent help completion' tell a user to do.
+const afterGoInstall = `
+	export PATH=~/go/bin:$PATH
+	git agent manual --install
+	echo 'autoload compinit; compinit -u' >~/.zshrc
+	fish -c true
+	git agent help completion | grep '>> ' | bash -e`
+
+// use runs an installation, and then testdata/use.sh, which prints the version last.
+func use(t *testing.T, s *testkit.Sandbox, install string) (version string) {
+	t.Helper()
+	s.DropPrivileges()
+	return lastLine(t, s.TryWithFUSE(install+"\nbash ../use.sh"))
+}
+
+// freshAccount has the system's programs, and none of ours.
+func freshAccount(t *testing.T) *testkit.Sandbox {
+	s := testkit.New(t, testkit.Variant{Resident: true})
+	s.AllowAnyRecorder()
+	scripts, err := filepath.Abs("testdata")
+	s.Check(err)
+	s.Sh(`cp "$1"/* ..`, scripts)
+	return s.Env("PATH=/usr/bin:/bin:/usr/sbin:/sbin")
+}
+
+func lastLine(t *testing.T, r testkit.Result) string {
+	t.Helper()
+	if r.Code != 0 {
+		t.Fatal(r)
+	}
+	out := strings.TrimSpace(r.Stdout)
+	return out[strings.LastIndex(out, "\n")+1:]
+}
 
 func TestInstalledByHand(t *testing.T) {
-	s := testkit.New(t, testkit.Variant{})
-	s.Sh(`mkdir -p $ROOT/usr/bin; cp $ROOT/bin/git-agent* $ROOT/bin/agentfs $ROOT/usr/bin/;` + byHand)
-	useInstalled(t, s)
+	use(t, freshAccount(t), `mkdir -p ~/go/bin; cp ../bin/git-agent* ../bin/agentfs ~/go/bin/`+afterGoInstall)
 }
 
 func TestInstalledFromPackages(t *testing.T) {
 	if !*packages {
-		t.Log("left to scripts/test ./test/install -packages")
-		return
+		t.Skip("takes minutes, so it is left to scripts/stress, or -packages")
 	}
-	clone, dist := t.TempDir(), t.TempDir()
+	// Building is done here, since a fresh account would download and compile every module again.
+	clone := t.TempDir()
 	checkout, _ := filepath.Abs("../..")
-	build := exec.Command("sh", "-ec", `git clone -q "file://$1" "$2"; cd "$2"; scripts/package "$3"; GOBIN=$3/bin go install -buildvcs=true ./cmd/...; git rev-parse HEAD >"$3/head"`,
-		"sh", checkout, clone, dist)
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	build := exec.Command("sh", "-ec", `git clone -q "file://$1" .; scripts/package >&2; GOBIN=$PWD/bin go install -buildvcs=true ./cmd/...
+		git describe --tags --exact-match 2>/dev/null || git rev-parse --short=12 HEAD`, "sh", checkout)
+	build.Dir, build.Stderr = clone, os.Stderr
+	name, err := build.Output()
+	if err != nil {
+		t.Fatal(err)
 	}
-	for name, unpack := range map[string]string{
-		"clone":   `mkdir $ROOT/usr; cp -r "$1/bin" $ROOT/usr/;` + byHand,
-		"tarball": `mkdir $ROOT/usr; tar -C $ROOT/usr --strip-components=1 -xf "$1"/*.tar.gz`,
-		"deb":     `dpkg-deb -x "$1"/*.deb $ROOT/deb; mv $ROOT/deb/usr $ROOT/`,
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := testkit.New(t, testkit.Variant{})
-			s.Sh(unpack, dist)
-			commit := s.Read(filepath.Join(dist, "head"))[:12]
-			if version := useInstalled(t, s).Agent("--version"); !strings.Contains(version, commit) && !strings.Contains(version, s.In(clone).Git("describe", "--tags", "--always")) {
-				t.Errorf("%q names neither commit %s nor its tag", version, commit)
+	for way, install := range map[string]func(*testing.T, *testkit.Sandbox) string{
+		"clone": func(t *testing.T, s *testkit.Sandbox) string {
+			s.Sh(`mkdir ~/go; cp -r "$1/bin" ~/go/`, clone)
+			return use(t, s, afterGoInstall)
+		},
+		"tarball": func(t *testing.T, s *testkit.Sandbox) string {
+			s.Sh(`cp -r "$1/dist" ~/`, clone)
+			unpack := regexp.MustCompile("`(mkdir [^`]*tar [^`]*)`").FindStringSubmatch(s.Read(checkout + "/docs/install.md"))
+			return use(t, s, `(cd; `+unpack[1]+`); export PATH=~/.local/bin:$PATH
+				echo 'autoload compinit; compinit -u' >~/.zshrc
+				git agent help completion | grep 'zsh.*>> ' | bash -e`)
+		},
+		"deb": func(t *testing.T, s *testkit.Sandbox) string {
+			s.Sh(`cp "$1"/dist/*.deb ..; echo 'autoload compinit; compinit -u' >~/.zshrc; export -p >../environment`, clone)
+			command := []string{"sudo", "unshare", "--mount", "bash", "../deb.sh", testkit.OpenFUSE}
+			if os.Geteuid() == 0 {
+				command = command[1:]
 			}
+			return lastLine(t, s.Try(command[0], command[1:]...))
+		},
+	} {
+		t.Run(way, func(t *testing.T) {
+			testkit.Contains(t, install(t, freshAccount(t))+"\n", string(name))
 		})
 	}
 }
-
-// useInstalled works with what is in $ROOT/usr alone.
-func useInstalled(t *testing.T, s *testkit.Sandbox) *testkit.Sandbox {
-	t.Helper()
-	s.Sh(`rm $ROOT/bin/git-agent* $ROOT/bin/agentfs`)
-	s.DropPrivileges()
-	s = s.Env("PATH="+s.Root+"/usr/bin:"+s.Root+"/bin:/usr/bin:/bin", "XDG_DATA_DIRS="+s.Root+"/usr/share:/usr/share", "MANPAGER=cat")
-
-	s.Sh(`git agent checkpoint -m 'good one'; echo bad >f; git agent checkout 'good one'`)
-	if s.Read("f") != "base\n" {
-		t.Error("the rewind did not restore f")
-	}
-	if man := s.Try("git", "agent", "--help"); man.Stderr != "" || !strings.Contains(man.Stdout, "git agent checkout <node>") {
-		t.Errorf("git agent --help gave %s", man)
-	}
-	for shell, script := range map[string]string{"bash": completeInBash, "zsh": completeInZsh, "fish": `complete -C $argv[1]`} {
-		for typed, want := range map[string]string{"git agent checkp": "checkpoint", "git agent log --gr": "--graph", "git agent checkout goo": "good"} {
-			args := []string{"-c", script, shell, typed}
-			if shell == "fish" {
-				args = []string{"-c", script, typed}
-			}
-			if r := s.Try(shell, args...); !strings.Contains(r.Stdout, want) {
-				t.Errorf("%s does not complete %q to %q: %s", shell, typed, want, r)
-			}
-		}
-	}
-	return s
-}
-
-const completeInBash = `
-	. /usr/share/bash-completion/bash_completion
-	. /usr/share/bash-completion/completions/git
-	COMP_LINE=$1 COMP_POINT=${#1} COMP_WORDS=($1)
-	COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
-	__git_wrap__git_main
-	echo "${COMPREPLY[@]}"`
-
-// Zsh completes only in its line editor, so this types into one, and has it print the line.
-const completeInZsh = `
-	zmodload zsh/zpty
-	zpty shell zsh -f
-	zpty -w shell 'fpath=($ROOT/usr/share/zsh/vendor-completions $fpath); autoload compinit; compinit -u -D'
-	zpty -w shell 'tell() { print -r -- $BUFFER >$TMPDIR/line; exit }; zle -N tell; bindkey ^T tell; echo rea""dy'
-	zpty -r -m shell seen '*ready*'
-	zpty -w -n shell "$1"$'\t\C-T'
-	zpty -r shell >/dev/null
-	cat $TMPDIR/line`
