@@ -1,5 +1,7 @@
 package dag
 
+import "git-agent/internal/git"
+
 // OverBudget is a store that has outgrown agent.budget.
 type OverBudget struct {
 	Bytes  int64 `json:"bytes"` // an estimate
@@ -15,6 +17,9 @@ func (r *Repo) overBudget() (*OverBudget, error) {
 	size := r.git.StoreSize()
 	for _, in := range r.openInners() {
 		size += in.git.StoreSize()
+	}
+	for _, spare := range r.orphans() {
+		size += git.DiskUsage(spare.Dir)
 	}
 	if size <= budget {
 		return nil, nil

@@ -34,7 +34,17 @@ const (
 	RepoNoSnapshot = "its snapshot is not in the repository"
 	RepoNew        = "a repository that the node does not have"
 	RepoNoCommit   = "no commit yet"
+	RepoDeleted    = "the repository is gone; its files were kept"
+	RepoReplaced   = "another repository is here now"
 )
+
+// place returns where the files of the snapshot belong now.
+func (repo Repository) place() Path {
+	if repo.in.isSpare() {
+		return repo.Path
+	}
+	return repo.in.path
+}
 
 // Repositories returns the nested repositories of a node.
 func (r *Repo) Repositories(n *Node) ([]Repository, error) {
@@ -65,7 +75,7 @@ func (r *Repo) findRepository(n *Node, listed notes.Repository) (repo Repository
 				r.inner(other.Path)
 			}
 		}
-		if !slices.ContainsFunc(r.openInners(), has) {
+		if !slices.ContainsFunc(r.openInners(), has) && !slices.ContainsFunc(r.sparesAt(listed.Path), has) {
 			return repo, nil
 		}
 	}
@@ -73,6 +83,10 @@ func (r *Repo) findRepository(n *Node, listed notes.Repository) (repo Repository
 		return repo, inRepository(repo.in.path, err)
 	}
 	switch repo.Snapshot, repo.Note = repo.node.ID, ""; {
+	case repo.in.isSpare() && in == nil:
+		repo.Note = RepoDeleted
+	case repo.in.isSpare():
+		repo.Note = RepoReplaced
 	case repo.in.path != repo.Path:
 		repo.Note = "moved to " + QuotePath(repo.in.path)
 	case repo.Head == "":
@@ -132,8 +146,26 @@ func (r *Repo) FilesOf(n *Node) (FileState, error) {
 			files.Skipped = append(files.Skipped, Skip{Path: repo.Path, Reason: repo.Note})
 		}
 	}
-	files.Tree, err1 = r.TreeOf(n)
-	return files, err1
+	if files.Tree, err1 = r.TreeOf(n); err1 != nil {
+		return files, err1
+	}
+	return r.withoutLostFilters(files, repos)
+}
+
+// withoutLostFilters skips the files that only the filter of a deleted repository could give back.
+func (r *Repo) withoutLostFilters(files FileState, repos []Repository) (_ FileState, err error) {
+	byPath := map[Path]Repository{}
+	for _, repo := range repos {
+		byPath[repo.Path] = repo
+	}
+	lost := map[string]git.Item{}
+	for _, f := range files.Filtered {
+		if repo, _ := git.Within(byPath, f.Path); repo.Note == RepoDeleted && !f.Raw {
+			lost[string(f.Path)], files.Skipped = git.Item{}, append(files.Skipped, Skip{Path: f.Path, Reason: "its filter is gone with its repository"})
+		}
+	}
+	files.Tree, err = r.joinTrees(r.git, files.Tree, lost, nil)
+	return files, err
 }
 
 // join puts into root, for each repository that is at hand, the tree that place gives.
@@ -255,7 +287,7 @@ func (r *Repo) unrecorded(batch *git.Batch, now *present, at *Node) ([]Change, [
 		}
 		repos = append(repos, repo)
 	}
-	repos = append(repos, slices.DeleteFunc(known, func(k Repository) bool { return k.Note != RepoGone })...)
+	repos = append(repos, slices.DeleteFunc(known, func(k Repository) bool { return k.Note != RepoGone && k.Note != RepoDeleted })...)
 	differences, err := git.Diff(batch, recorded, now.joined.Tree)
 	changes := ChangesOf(differences)
 	return changes, countChanges(repos, changes), err

@@ -75,8 +75,10 @@ func (r *Repo) finishJournal() error {
 		return r.dropJournal()
 	}
 	for _, path := range j.Repos {
-		if in := r.inner(path); in != nil {
-			r.git.Borrow(in.git.ObjectDir)
+		for _, in := range append(r.sparesAt(path), r.inner(path)) {
+			if in != nil {
+				r.git.Borrow(in.git.ObjectDir)
+			}
 		}
 	}
 	_, err = r.apply(&j)

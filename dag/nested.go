@@ -30,6 +30,7 @@ type inner struct {
 type inners struct {
 	mu     sync.Mutex
 	byPath map[Path]*inner
+	spares map[string]*inner // by folder
 }
 
 // inner returns the repository at a path, or nil if there is none that can keep snapshots for this one.
@@ -76,13 +77,20 @@ func (r *Repo) openInner(path Path, root string) *inner {
 	if err != nil || g.Hash != r.git.Hash || g.GitDir != g.CommonDir || g.CommonDir == r.git.CommonDir {
 		return nil
 	}
-	identity := identityOf(root, g)
-	repo, err := newRepo(g, r.options)
+	return newInner(g, path, r.options)
+}
+
+func newInner(g *git.Repo, path Path, options Options) *inner {
+	identity := identityOf(g.Root, g)
+	repo, err := newRepo(g, options)
 	if err != nil {
 		return nil
 	}
 	return &inner{Repo: repo, path: path, identity: identity, nodes: memo.New[string, *Node](4096)}
 }
+
+// isSpare reports whether this is only what is left of a repository.
+func (in *inner) isSpare() bool { return in.git.Root == "" }
 
 // dropInner needs inners.mu.
 func (r *Repo) dropInner(path Path) {
@@ -112,6 +120,13 @@ func (r *Repo) openInners() []*inner {
 	r.inners.mu.Lock()
 	defer r.inners.mu.Unlock()
 	return slices.Collect(maps.Values(r.inners.byPath))
+}
+
+// openStores is openInners with the spares that are open.
+func (r *Repo) openStores() []*inner {
+	r.inners.mu.Lock()
+	defer r.inners.mu.Unlock()
+	return slices.AppendSeq(slices.Collect(maps.Values(r.inners.byPath)), maps.Values(r.inners.spares))
 }
 
 // Nested is a repository inside the worktree. It is closed with the outer one.

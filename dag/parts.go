@@ -8,8 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
 	"git-agent/notes"
+	"git-agent/refs"
 )
 
 // This file captures the repositories inside the worktree, each into its own store.
@@ -71,7 +73,7 @@ func (r partScan) captureParts(c *capture, batch *git.Batch, prefix Path) ([]*pa
 
 func (r partScan) stampOf(in *inner, head git.Head) string {
 	key := r.session.tips.Key
-	stamp := string(key) + in.git.Stamp(key.Pin(), "refs/heads/"+head.Branch)
+	stamp := string(key) + in.git.Stamp(key.Pin(), "refs/heads/"+head.Branch) + fsutil.Stamp(in.git.SpareLink())
 	for _, path := range below(r.held, in.path) {
 		stamp += "\x00" + string(path)
 	}
@@ -208,6 +210,7 @@ func (t *txn) storeParts(c *capture, id Selector, parent *Node) ([]notes.Reposit
 	if err := t.parts.Wait(); err != nil { // another session's are still being written
 		return nil, err
 	}
+	t.spares.Wait()
 	var before []notes.Repository
 	var err error
 	if parent != nil && parent.SessionID() == id {
@@ -228,17 +231,19 @@ func (t *txn) storeParts(c *capture, id Selector, parent *Node) ([]notes.Reposit
 		case err != nil:
 			return nil, inRepository(p.path, err)
 		case held:
-			repos[i].Event = previous.Event
+			if repos[i].Event = previous.Event; !p.again {
+				t.spares.Go(func() { t.repo.keepSpare(p, previous, refs.Tips{}) })
+			}
 		default:
 			event := newEventKey()
 			repos[i].Event = event
-			t.parts.Go(func() error { return inRepository(p.path, p.store(id, event)) })
+			t.parts.Go(func() error { return inRepository(p.path, t.storePart(p, id, event)) })
 		}
 	}
 	return repos, nil
 }
 
-func (p *part) store(id Selector, event string) error {
+func (t *txn) storePart(p *part, id Selector, event string) error {
 	var n *Node
 	err := p.inTurn(func() error {
 		return p.publish(p.batch, func(t *txn) error {
@@ -249,8 +254,12 @@ func (p *part) store(id Selector, event string) error {
 			return err
 		})
 	})
-	if err == nil {
-		p.stored = n
+	if err != nil {
+		return err
+	}
+	s, err := p.load(id)
+	if p.stored = n; err == nil {
+		t.spares.Go(func() { t.repo.keepSpare(p, n, s.tips) })
 	}
 	return err
 }

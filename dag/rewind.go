@@ -152,7 +152,7 @@ func (w *rewinding) run() (*Rewound, error) {
 	j := &journal{Session: w.session.tips.Key, Event: newEventKey(), Steps: w.plan.Steps, Keep: w.Dir}
 	for _, repo := range w.repos {
 		if repo.node != nil {
-			j.Repos = append(j.Repos, repo.in.path)
+			j.Repos = append(j.Repos, repo.place())
 		}
 	}
 	err := w.publish(w.batch, func(t *txn) error {

@@ -8,7 +8,7 @@ import (
 )
 
 // targetFiles returns the files to go to, laid out on the repositories that are
-// here now: a rewind never creates, moves or deletes one.
+// here now: a rewind never creates, moves or deletes one. The files of one that is gone come back as a plain folder.
 func (w *rewinding) targetFiles() (FileState, error) {
 	n := w.target.node
 	files, err1 := n.snapshot()
@@ -19,10 +19,10 @@ func (w *rewinding) targetFiles() (FileState, error) {
 	for i := range repos {
 		repo := &repos[i]
 		// One that is ignored by now was not captured, so its files are not saved.
-		if repo.node != nil && !slices.ContainsFunc(w.captured.parts, func(p *part) bool { return p.inner == repo.in }) {
+		if repo.node != nil && repo.Note != RepoDeleted && w.partFor(*repo) == nil {
 			repo.node, repo.Snapshot, repo.Note = nil, "", RepoGone
 		}
-		if repo.node != nil && repo.in.path != repo.Path {
+		if repo.node != nil && repo.place() != repo.Path {
 			moved, err := repo.node.snapshot()
 			if err != nil {
 				return files, err
@@ -30,14 +30,14 @@ func (w *rewinding) targetFiles() (FileState, error) {
 			within(&files, repo.in.path, moved)
 		}
 	}
-	tree, err := w.join(w.git, n.Tree, repos, func(repo Repository) (Path, ID) { return repo.in.path, repo.node.Tree })
+	tree, err := w.join(w.git, n.Tree, repos, func(repo Repository) (Path, ID) { return repo.place(), repo.node.Tree })
 	if files.Tree = tree; err != nil {
 		return files, err
 	}
 	restored := map[Path]bool{}
 	for _, repo := range repos {
 		if repo.node != nil {
-			restored[repo.in.path] = true
+			restored[repo.place()] = true
 		}
 	}
 	for _, repo := range repos {
@@ -57,7 +57,17 @@ func (w *rewinding) targetFiles() (FileState, error) {
 		}
 	}
 	w.repos = repos
-	return files, nil
+	return w.withoutLostFilters(files, repos)
+}
+
+// partFor returns the captured repository into which a snapshot would be restored, or nil.
+func (w *rewinding) partFor(repo Repository) *part {
+	for _, p := range w.captured.parts {
+		if repo.node != nil && p.path == repo.place() {
+			return p
+		}
+	}
+	return nil
 }
 
 // lackingSnapshots lists the repositories that are here, but cannot be restored.

@@ -154,9 +154,9 @@ func (w *rewinding) pulled() (map[Path]string, error) {
 		return nil, nil
 	}
 	err := w.pulledInto(owners, w.git, "", w.target.node.Files.Head, w.captured.head)
-	for _, p := range w.captured.parts {
-		if i := slices.IndexFunc(w.repos, func(repo Repository) bool { return repo.node != nil && repo.in == p.inner }); i >= 0 && err == nil {
-			err = w.pulledInto(owners, p.git, p.path+"/", w.repos[i].Head, p.own.head)
+	for _, repo := range w.repos {
+		if p := w.partFor(repo); p != nil && err == nil {
+			err = w.pulledInto(owners, p.git, p.path+"/", repo.Head, p.own.head)
 		}
 	}
 	return owners, err

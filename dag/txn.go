@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,6 +22,7 @@ type txn struct {
 	bases  map[ID]ID
 	repos  map[Selector][]notes.Repository
 	parts  errgroup.Group // writing the snapshots of nested repositories
+	spares sync.WaitGroup // linking them into the spares, which the refs need not wait for
 
 	// captured says that the last session's position will be nearest to the files.
 	captured bool
@@ -42,7 +44,8 @@ func (r *Repo) publish(batch *git.Batch, build func(*txn) error) error {
 		if err = build(t); err == nil {
 			err = t.commit(lock)
 		}
-		if err = cmp.Or(err, t.parts.Wait()); err == nil {
+		err = cmp.Or(err, t.parts.Wait())
+		if t.spares.Wait(); err == nil {
 			r.packIfDue()
 			return nil
 		}

@@ -45,7 +45,7 @@ func (r *Repo) packIfDue() {
 
 // LetGo closes the packs that have been deleted, whose bytes are not free until then.
 func (r *Repo) LetGo() {
-	for _, in := range r.openInners() {
+	for _, in := range r.openStores() {
 		in.git.Rest()
 	}
 	if r.git.Rest(); r.options.Watch {

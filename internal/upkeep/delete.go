@@ -58,22 +58,36 @@ func (d *deletion) finish() *Removal {
 			d.reclaim(store, former)
 		}
 	}
+	d.tidySpares()
 	return &d.Removal
 }
 
 // Free removes the objects that a rewrite has left behind. It takes what the moved refs were at, by repository.
 func (w *Workspace) Free(former map[*dag.Repo][]dag.ID) *Removal {
-	d := &deletion{Workspace: w}
+	d := &deletion{Workspace: w, former: former}
 	for _, store := range w.Stores() {
 		if tips := former[store.Repo]; len(tips) > 0 {
 			store.Settle()
 			d.reclaim(store, tips)
 		}
 	}
+	d.tidySpares()
+	for _, store := range w.Stores() {
+		if d.LeftToGit[store.Path] > 0 {
+			d.postpone(store.Git().ClearSpare()) // or it would outlast the user's git gc
+		}
+	}
 	return &d.Removal
 }
 
 func (d *deletion) reclaim(store Store, former []dag.ID) {
+	if g := store.Git(); g.IsSpare() {
+		if before := git.DiskUsage(g.ObjectDir); len(former) > 0 {
+			d.postpone(g.ClearSpare())
+			d.Freed += max(0, before-git.DiskUsage(g.ObjectDir))
+		}
+		return
+	}
 	result, err := store.Git().Reclaim(git.Reclaim{Deleted: former, RoleOf: refs.RoleOf, Alone: func(do func() error) error {
 		// A fetch takes no worktree's turn, and may find what it wants among the garbage.
 		return dag.WithoutWriters(func() error { return store.WithRefs(func(*refs.Lock) error { return do() }) }, d.Repo, store.Repo)
@@ -88,5 +102,19 @@ func (d *deletion) reclaim(store Store, former []dag.ID) {
 			d.LeftToGit = map[dag.Path]int64{}
 		}
 		d.LeftToGit[store.Path] = result.LeftToGit
+	}
+}
+
+// tidySpares frees the hard links that spares have to what was reclaimed.
+func (d *deletion) tidySpares() {
+	for _, c := range d.checkouts {
+		if c.unlisted == nil && c.nested != nil {
+			freed, err := c.TidySpares()
+			d.Freed += freed
+			d.postpone(err)
+		}
+	}
+	if len(d.former[d.Repo]) > 0 {
+		d.postpone(d.Git().ClearSpare()) // this repository may be nested in another
 	}
 }

@@ -66,7 +66,7 @@ func (w *Workspace) list(c *checkout) {
 	if err != nil { // a bare repository has no root
 		from = c.Root()
 	}
-	nested, err := c.Nested()
+	nested, err := c.Stores()
 	c.nested, c.unlisted = nil, err
 	for _, in := range nested {
 		c.nested = append(c.nested, Store{in.Repo, dag.Path(filepath.Join(from, string(in.Path))), in.Path})

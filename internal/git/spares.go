@@ -1,0 +1,56 @@
+package git
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// This file finds, opens and clears the spares that spare.go fills.
+
+// Spare is the spare of a nested repository.
+type Spare struct {
+	Dir string
+	// Paths is where the repository has been, the last place last.
+	Paths []Path
+}
+
+// Name returns what the repository's SpareName is, if it is still there.
+func (s Spare) Name() string { return filepath.Base(s.Dir) }
+
+// Spares returns the spares that this worktree keeps.
+func (r *Repo) Spares() (spares []Spare) {
+	entries, _ := os.ReadDir(r.LocalPath(sparesName)) // mostly there is none
+	for _, entry := range entries {
+		dir := filepath.Join(r.LocalPath(sparesName), entry.Name())
+		if paths := readSparePaths(dir); paths != nil {
+			spares = append(spares, Spare{dir, paths})
+		}
+	}
+	return spares
+}
+
+// Open opens the spare as a repository.
+func (s Spare) Open() (*Repo, error) {
+	return open(s.Dir, append(withoutVariables(os.Environ(), repositoryVariables...), "GIT_DIR="+s.Dir))
+}
+
+// IsSpare reports whether the repository is a spare.
+func (r *Repo) IsSpare() bool { return r.Root == "" && exists(filepath.Join(r.GitDir, sparePaths)) }
+
+// ClearSpare sees to it that no spare keeps what has been erased or deleted in the repository.
+// Its spare goes, and the next capture makes a new one. If it is a spare itself, all in it is ours to prune.
+func (r *Repo) ClearSpare() error {
+	if r.IsSpare() {
+		defer r.Rest()
+		if _, err := r.Run("-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-n", "--quiet"); err != nil {
+			return err
+		}
+		_, err := r.Run("prune")
+		return err
+	}
+	dir, _ := os.Readlink(r.SpareLink())
+	if r.SpareName() == "" || filepath.Base(filepath.Dir(dir)) != sparesName {
+		return nil
+	}
+	return os.RemoveAll(dir)
+}
