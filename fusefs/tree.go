@@ -162,7 +162,7 @@ func (f *treeFolder) unfilter(item git.Entry, e *entry) error {
 			if err != nil {
 				return err
 			}
-			return s.Repo.Filter(s.Filter, "smudge", s.Path, stored, out)
+			return s.Repo.Smudge(s.Filter, s.Path, stored, out)
 		})
 		e.size, e.version, e.file, e.frozen = smudged.size, smudged.version, smudged.file, true
 		return err

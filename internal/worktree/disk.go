@@ -107,8 +107,8 @@ func (w *Worktree) holds(dir int, path git.Path, item git.Item, filter string) (
 	}
 	onDisk, restored := sha256.New(), sha256.New()
 	_, err = io.Copy(onDisk, f.Reader)
-	err = cmp.Or(err, w.Content(path, item.ID, filter, restored))
-	return bytes.Equal(onDisk.Sum(nil), restored.Sum(nil)), err
+	// A filter that fails now, as with another key, gives no file at all.
+	return w.Content(path, item.ID, filter, restored) == nil && bytes.Equal(onDisk.Sum(nil), restored.Sum(nil)), err
 }
 
 // Content writes a file's bytes as they were on disk: the blob, smudged if it was stored through a filter.
@@ -121,13 +121,13 @@ func (w *Worktree) Content(path git.Path, id git.ID, filter string, out io.Write
 	}
 	owner, path := w.owner(path)
 	if cleaned, ok := owner.cleaned.Load(id); ok {
-		return owner.repo.Filter(filter, "smudge", path, cleaned.([]byte), out)
+		return owner.repo.Smudge(filter, path, cleaned.([]byte), out)
 	}
 	cleaned, err := w.repo.Read(git.KindBlob, id)
 	if err != nil {
 		return err
 	}
-	return owner.repo.Filter(filter, "smudge", path, cleaned, out)
+	return owner.repo.Smudge(filter, path, cleaned, out)
 }
 
 func (w *Worktree) source(step Step) func(io.Writer) error {

@@ -17,9 +17,6 @@ import (
 
 // This file reads one file into a blob.
 
-// lfsPointerLimit is a size that no LFS pointer reaches.
-const lfsPointerLimit = 1024
-
 var (
 	errTooLarge = errors.New("too large")
 	errRejected = errors.New("rejected")
@@ -110,6 +107,9 @@ func (s *store) clean(filter string, path git.Path, data []byte, inBases func(gi
 		cleaned.Len() >= len(data)/2 &&
 		s.repo.Filter(filter, "smudge", path, cleaned.Bytes(), &smudged) == nil &&
 		bytes.Equal(smudged.Bytes(), data)
+	if ok {
+		s.repo.NoteFiltered(path, cleaned.Bytes(), data)
+	}
 	return cleaned.Bytes(), ok
 }
 
@@ -126,7 +126,7 @@ func (s *store) recognize(job fileJob, f *file) error {
 		switch {
 		case info.Size == e.stat.size:
 			id, err = f.hash(s.repo.Hash, e.stat.size)
-		case info.Size < lfsPointerLimit && info.ID != "" && s.rules.filterOf(e) == git.LFS:
+		case info.Size < git.MaxLFSPointer && info.ID != "" && s.rules.filterOf(e) == git.LFS:
 			var pointer []byte
 			if pointer, err = s.repo.Read(git.KindBlob, info.ID); !bytes.HasSuffix(pointer, fmt.Appendf(nil, "\nsize %d\n", e.stat.size)) {
 				continue

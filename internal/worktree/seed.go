@@ -53,7 +53,7 @@ func (s *scan) checkSeeds() error {
 			}
 			for i, e := range seeds {
 				// For an LFS file the blob is a pointer, unless the file is one too.
-				isPointer := e.filter != 0 && infos[i].Size != e.stat.size && infos[i].Size < lfsPointerLimit
+				isPointer := e.filter != 0 && infos[i].Size != e.stat.size && infos[i].Size < git.MaxLFSPointer
 				if infos[i].ID == "" || !isPointer && (e.filter != 0 || infos[i].Size != e.stat.size) {
 					e.id = ""
 				}
