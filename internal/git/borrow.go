@@ -20,6 +20,7 @@ type borrowed struct {
 	dirs []string
 	// temp holds the joined trees. They must stay out of the repository, which lacks what they name.
 	temp    string
+	lock    *os.File // in temp, which tells it from a killed process's
 	written map[ID]bool
 }
 
@@ -67,19 +68,19 @@ func (r *Repo) Join(from Trees, root ID, edits map[string]Item) (ID, error) {
 	if err != nil {
 		return "", err
 	}
-	temp, err := r.borrowed.store(batch.trees)
+	temp, err := r.borrowed.store(batch.trees, r.SharedPath("joined"))
 	r.Borrow(temp)
 	return joined, err
 }
 
-func (b *borrowed) store(trees map[ID]Tree) (dir string, err error) {
+func (b *borrowed) store(trees map[ID]Tree, parent string) (dir string, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.temp == "" {
-		if b.temp, err = os.MkdirTemp("", "git-agent-trees-"); err != nil {
+		if b.lock, err = newTempDir(parent); err != nil {
 			return "", err
 		}
-		b.written = map[ID]bool{}
+		b.temp, b.written = filepath.Dir(b.lock.Name()), map[ID]bool{}
 	}
 	for id, tree := range trees {
 		if !b.written[id] {
@@ -90,6 +91,28 @@ func (b *borrowed) store(trees map[ID]Tree) (dir string, err error) {
 		}
 	}
 	return b.temp, nil
+}
+
+// newTempDir makes a folder in parent, and returns a lock in it. It removes those that no one has locked.
+func newTempDir(parent string) (*os.File, error) {
+	turn, err := fsutil.Lock(filepath.Join(parent, "lock"))
+	if err != nil {
+		parent = "" // the repository is read-only
+	} else {
+		defer turn.Close()
+		others, _ := os.ReadDir(parent)
+		for _, other := range others {
+			if lock, err := fsutil.TryLock(filepath.Join(parent, other.Name(), "lock")); err == nil {
+				_ = os.RemoveAll(filepath.Dir(lock.Name()))
+				lock.Close()
+			}
+		}
+	}
+	dir, err := os.MkdirTemp(parent, "git-agent-trees-")
+	if err != nil {
+		return nil, err
+	}
+	return fsutil.Lock(filepath.Join(dir, "lock"))
 }
 
 func writeLoose(dir string, id ID, tree []byte) error {
@@ -106,11 +129,12 @@ func writeLoose(dir string, id ID, tree []byte) error {
 func (r *Repo) Return() {
 	b := &r.borrowed
 	b.mu.Lock()
-	dirs, temp := b.dirs, b.temp
-	b.dirs, b.temp, b.written = nil, "", nil
+	dirs, temp, lock := b.dirs, b.temp, b.lock
+	b.dirs, b.temp, b.lock, b.written = nil, "", nil, nil
 	b.mu.Unlock()
 	if dirs != nil {
 		r.reader.stop()
 		_ = os.RemoveAll(temp)
+		lock.Close()
 	}
 }
