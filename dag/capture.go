@@ -34,6 +34,7 @@ func (r *Repo) capture(batch *git.Batch, s *Session) (*capture, error) {
 	}
 	c, err := r.captureOwn(batch, head, treesOf(nearest), held)
 	if err == nil {
+		c.at = r.afterLastCapture(c.at, nearest)
 		err = r.keepRestored(batch, c, s)
 	}
 	if err != nil {
@@ -66,6 +67,17 @@ func (r *Repo) capture(batch *git.Batch, s *Session) (*capture, error) {
 		}
 	}
 	return c, nil
+}
+
+// afterLastCapture keeps the times of a worktree's captures in order, even if the
+// clock is set back. That order says whose changes came after a node.
+func (r *Repo) afterLastCapture(now time.Time, nearest []*Session) time.Time {
+	for _, s := range nearest {
+		if files := s.last.Files; files != nil && s.last.Worktree == r.place && !now.After(files.At) {
+			now = files.At.Add(time.Microsecond)
+		}
+	}
+	return now
 }
 
 // nearest returns the sessions whose position may be close to the files: the one that last captured here, and s.

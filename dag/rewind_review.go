@@ -103,7 +103,7 @@ func (w *rewinding) changedByOthers(live []*Session) (map[Path]string, error) {
 			s, err := w.loadKey(key)
 			if err != nil {
 				return nil, err
-			} else if s.exists() && s.last.Recorded.Before(since.Truncate(time.Second)) {
+			} else if s.exists() && s.last.precedes(since) {
 				break
 			}
 			others = append(others, s)
@@ -117,7 +117,7 @@ func (w *rewinding) changedByOthers(live []*Session) (map[Path]string, error) {
 			if err != nil {
 				return nil, err
 			}
-			if n.Recorded.Before(since.Truncate(time.Second)) {
+			if n.precedes(since) && n.Files != nil && n.Files.Captured {
 				break
 			}
 			if n.Files != nil && n.Files.At.After(since) && n.Worktree == w.place && n.ownsChanges() {
@@ -139,6 +139,11 @@ func (w *rewinding) changedByOthers(live []*Session) (map[Path]string, error) {
 		}
 	}
 	return owners, nil
+}
+
+// precedes reports whether the node is older than a capture. The clock alone will not do, since it may have been set back.
+func (n *Node) precedes(capture time.Time) bool {
+	return n.Recorded.Before(capture.Truncate(time.Second)) && (n.Files == nil || !n.Files.At.After(capture))
 }
 
 // ownsChanges reports whether what the node was first to see may be its agent's
