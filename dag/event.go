@@ -29,7 +29,7 @@ const (
 
 // The types of node that git-agent records by itself.
 const (
-	SafetyNode = "safety" // the files as a rewind found them
+	SafetyNode = "safety" // the files as a rewind found them, or as a partial one left them
 	RewindNode = "rewind"
 	BranchNode = "branch"
 )

@@ -169,7 +169,32 @@ func (w *rewinding) run() (*Rewound, error) {
 		result.LeftAlone = append(result.LeftAlone, Skip{Path: path, Reason: "changed during the rewind"})
 	}
 	result.Changes = slices.DeleteFunc(result.Changes, func(c Change) bool { _, left := slices.BinarySearch(changed, c.Path); return left })
+	if err == nil && result.Partial && result.Branch != "" {
+		_ = w.recordOutcome() // the files are in place, and the next step captures them anyway
+	}
 	return result, err
+}
+
+// recordOutcome follows a change of files that leaves the session on its branch,
+// whose last step would else hold what has just been taken back.
+func (w *rewinding) recordOutcome() error {
+	s, err := w.load(w.session.ID())
+	if err != nil {
+		return err
+	}
+	batch := w.git.NewBatch()
+	defer batch.Close()
+	c, err := w.capture(batch, s)
+	if err != nil {
+		return err
+	}
+	return w.publish(batch, func(t *txn) error {
+		d, err := t.draft(s.ID())
+		if t.captured = true; err == nil {
+			_, err = d.addStep(notes.Payload{Type: SafetyNode, Details: Details{Content: []byte(`{"text":"the files as that left them"}`)}}, c)
+		}
+		return err
+	})
 }
 
 // changesNothing reports whether there is nothing to record. Such a rewind must not become what undo takes back.
