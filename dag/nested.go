@@ -7,13 +7,12 @@ import (
 	"slices"
 	"sync"
 
-	"git-agent/internal/fault"
 	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
 	"git-agent/internal/memo"
 )
 
-// This file opens the repositories inside the worktree, and the store of a folder that is none.
+// This file opens the repositories inside the worktree.
 
 // SnapshotNode is the type of the nodes that hold a nested repository's files, in its own store.
 const SnapshotNode = "snapshot"
@@ -151,26 +150,6 @@ func (r *Repo) Nested() (nested []Nested, err error) {
 		return err
 	})
 	return nested, err
-}
-
-// Init makes a folder ready for recording, and reports whether it had to: one
-// that no repository holds gets a private store, .git-agent. A home folder and
-// the root of the file system are refused.
-func Init(dir string) (created bool, err error) {
-	if _, err := git.Open(dir); !fault.Is(err, fault.NotFound) {
-		return false, err
-	}
-	here, err := os.Stat(dir)
-	if err != nil {
-		return false, err
-	}
-	home, _ := os.UserHomeDir()
-	for _, large := range []string{home, filepath.Dir(home), "/"} {
-		if info, err := os.Stat(large); err == nil && filepath.IsAbs(large) && os.SameFile(here, info) {
-			return false, fault.New(fault.Refused, "%s is too much to record and rewind as one project", large).Hint("run this in the project's own folder")
-		}
-	}
-	return true, git.InitStore(dir)
 }
 
 // tidyFiles is Tidy's care for the files, in every repository. The caller has the turn.

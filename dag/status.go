@@ -43,6 +43,9 @@ func (r *Repo) Status(sel Selector) (*Status, error) {
 			return err
 		}
 		status.Selector, status.At, status.Branch, status.Aborted = s.ID(), s.At.ID, s.Branch, s.Aborted()
+		if r.git.IsOutgrown() {
+			status.Problems = append(status.Problems, "this folder has become a repository; 'git agent init' moves the history into it")
+		}
 		if failure := r.git.RollUpFailure(); failure != "" {
 			status.Problems = append(status.Problems, "packing failed, and will be tried again: "+failure)
 		}

@@ -13,7 +13,7 @@ func init() {
 type initCmd struct{}
 
 func (*initCmd) Help() string {
-	return "The folder gets a private store, .git-agent, and stays a plain folder to git. Repositories inside it keep their own files' history. Inside a repository there is nothing to set up."
+	return "The folder gets a private store, .git-agent, and stays a plain folder to git. Repositories inside it keep their own files' history. If it becomes a repository later, run this again to move the history there. Inside any other repository there is nothing to set up."
 }
 
 func (*initCmd) Run(a *app) error {
@@ -22,11 +22,19 @@ func (*initCmd) Run(a *app) error {
 		return err
 	}
 	repo, err := a.client.Repo()
+	moved := err == nil && repo.Git().IsOutgrown()
+	if moved {
+		if _, err = a.client.Stop(); err == nil {
+			err = repo.MoveIntoRepository()
+		}
+	}
 	switch {
 	case err != nil:
 		return err
 	case a.JSON:
-		return a.printJSON(map[string]any{"root": repo.Root(), "created": created})
+		return a.printJSON(map[string]any{"root": repo.Root(), "created": created, "moved": moved})
+	case moved:
+		a.out.Line("Moved the history from %s into the repository.", git.StoreName)
 	case created:
 		a.out.Line("Ready to record %s; the history goes into %s.", term.Line(repo.Root()), git.StoreName)
 	default:

@@ -21,6 +21,9 @@ func FindWorktree(dir string) (root, gitDir string, found bool) {
 	if os.Getenv("GIT_DIR") != "" || os.Getenv("GIT_WORK_TREE") != "" {
 		return "", "", false
 	}
+	if root, found = rulingStore(dir); found {
+		return root, filepath.Join(root, StoreName), true
+	}
 	root, outside := findDotGit(dir)
 	if root != "" {
 		gitDir = filepath.Join(root, ".git")

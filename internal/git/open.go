@@ -14,6 +14,9 @@ import (
 
 // Open finds the repository that holds dir as git does, or else the store of a plain folder.
 func Open(dir string) (*Repo, error) {
+	if root, found := rulingStore(dir); found {
+		return open(root, storeEnv(root))
+	}
 	// Inside a hook git exports a temporary index, which says nothing of the worktree.
 	r, err := open(dir, withoutVariables(os.Environ(), "GIT_INDEX_FILE", "GIT_PREFIX"))
 	if fault.Is(err, fault.NotFound) {

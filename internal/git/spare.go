@@ -137,7 +137,7 @@ func (r *Repo) linkObjects(objects string, prune bool) error {
 	for first := range 256 {
 		folder := ID([]byte{byte(first)}).String()
 		if from, to := filepath.Join(r.ObjectDir, folder), filepath.Join(objects, folder); exists(from) {
-			_ = os.Mkdir(to, 0o700) // linking reports it
+			_ = os.Mkdir(to, 0o777) // linking reports it
 			if _, err := linkFolder(from, to, prune); err != nil {
 				return err
 			}

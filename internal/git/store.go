@@ -2,6 +2,7 @@ package git
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -33,6 +34,26 @@ func FindStore(dir string) (root string, found bool) {
 	}
 }
 
+// storeMark is on each store that InitStore made. Git cannot check it out, so a store that came with a clone lacks it.
+const storeMark = fs.ModeSticky
+
+// rulingStore is FindStore for a store that counts even if its folder has become
+// a repository since: an agent's git init must not end the recording.
+func rulingStore(dir string) (root string, found bool) {
+	if os.Getenv("GIT_DIR") != "" || os.Getenv("GIT_WORK_TREE") != "" {
+		return "", false
+	}
+	for root, _ = filepath.Abs(dir); ; root = filepath.Dir(root) {
+		if info, err := os.Lstat(filepath.Join(root, StoreName)); err == nil {
+			nearest, _ := FindStore(root)
+			return root, nearest == root && info.Mode()&storeMark != 0
+		}
+		if root == filepath.Dir(root) || exists(filepath.Join(root, ".git")) || exists(filepath.Join(root, "HEAD")) {
+			return "", false
+		}
+	}
+}
+
 func storeEnv(root string) []string {
 	return append(withoutVariables(os.Environ(), repositoryVariables...), "GIT_DIR="+filepath.Join(root, StoreName), "GIT_WORK_TREE="+root)
 }
@@ -51,6 +72,7 @@ func InitStore(root string) error {
 	if _, err := Output(command(root, withoutVariables(os.Environ(), repositoryVariables...), "init", "--quiet", "--bare", "--template=", temp), nil); err != nil {
 		return err
 	}
+	_ = os.Chmod(temp, 0o700|storeMark) // some file systems cannot
 	// Git syncs none of this, and what is recorded next rests on it.
 	if err := fsutil.SyncTree(temp); err != nil {
 		return err

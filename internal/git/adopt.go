@@ -1,0 +1,83 @@
+package git
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"git-agent/internal/fault"
+	"git-agent/internal/fsutil"
+)
+
+// This file moves a store into the repository that its folder has become.
+
+// IsOutgrown reports whether this is the store of a folder that has become a repository.
+func (r *Repo) IsOutgrown() bool { return r.IsStore() && exists(filepath.Join(r.Root, ".git")) }
+
+// MoveIntoRepository gives the repository all that an outgrown store holds, and removes the store.
+// No one may be writing to it. If it fails, the store is whole, and it may be run again.
+func (r *Repo) MoveIntoRepository() error {
+	to, err := OpenNested(r.Root)
+	if err != nil {
+		return err
+	}
+	defer to.Rest()
+	updates, err := r.refsFor(to)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(r.linkObjects(to.ObjectDir, false), fsutil.SyncTree(to.ObjectDir)); err != nil {
+		return err
+	}
+	if err := to.UpdateRefs(updates, nil); err != nil {
+		return err
+	}
+	settings, _ := r.Run("config", "--local", "--null", "--get-regexp", `^agent\.`) // fails if there is none
+	for setting := range strings.FieldsFuncSeq(settings, isNul) {
+		key, value, _ := strings.Cut(setting, "\n")
+		if _, err := to.Run("config", "--local", "--fixed-value", "--replace-all", "--", key, value, value); err != nil {
+			return err
+		}
+	}
+	// From here on the repository rules, and what stays behind is only state.
+	if err := cmp.Or(os.Chmod(r.GitDir, 0o700), fsutil.SyncDirs(r.GitDir)); err != nil {
+		return err
+	}
+	return cmp.Or(moveEntries(r.SharedPath(""), to.SharedPath("")),
+		moveEntries(filepath.Join(r.GitDir, "info"), filepath.Join(to.CommonDir, "info")), os.RemoveAll(r.GitDir))
+}
+
+// refsFor returns the updates that give another repository our refs.
+func (r *Repo) refsFor(to *Repo) (updates []RefUpdate, err error) {
+	if to.Hash != r.Hash {
+		return nil, fault.New(fault.Refused, "the repository has another object format than %s, so the history stays there", StoreName)
+	}
+	ours, err1 := r.ListRefs("refs/agent*", "refs/agent*/**", "refs/notes/")
+	theirs, err2 := to.ListRefs()
+	known := map[string]ID{}
+	for _, ref := range theirs {
+		known[ref.Name] = ref.ID
+	}
+	for _, ref := range ours {
+		if id, isKnown := known[ref.Name]; !isKnown && ref.ID != "" {
+			updates = append(updates, RefUpdate{Name: ref.Name, New: ref.ID})
+		} else if id != ref.ID {
+			return nil, fault.New(fault.Refused, "the repository and %s each have their own %s; nothing was moved", StoreName, ref.Name).
+				Hint("delete that session in the repository: git --git-dir=.git agent sessions --delete <name>")
+		}
+	}
+	return updates, cmp.Or(err1, err2)
+}
+
+// moveEntries moves what the folder to lacks.
+func moveEntries(from, to string) error {
+	entries, _ := os.ReadDir(from) // it need not exist
+	err := os.MkdirAll(to, 0o777)
+	for _, entry := range entries {
+		if target := filepath.Join(to, entry.Name()); !exists(target) {
+			err = cmp.Or(err, os.Rename(filepath.Join(from, entry.Name()), target))
+		}
+	}
+	return err
+}
