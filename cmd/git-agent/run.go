@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"git-agent/dag"
@@ -77,11 +76,9 @@ func (c *runCmd) Run(a *app) error {
 
 // commandLine writes arguments as a shell would read them.
 func commandLine(argv []string) string {
-	words := slices.Clone(argv)
-	for i, word := range words {
-		if word == "" || strings.ContainsAny(word, " \t\n\"'\\$`*?[]{}()<>|&;#~!") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		words[i] = term.ShellWord(word)
 	}
 	return strings.Join(words, " ")
 }

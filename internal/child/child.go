@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -25,25 +24,15 @@ type Outcome struct {
 	Status int `json:"exit_status"`
 }
 
-const (
-	// grace is how long a command has to end by itself once it is told to.
-	grace = 2 * time.Second
-	// linger is how long its background processes may go on writing to its output after it has ended.
-	linger = time.Second
-)
+// grace is how long a command has to end by itself once it is told to.
+const grace = 2 * time.Second
 
 // Run runs a command on this process's input and output, with more variables in
 // its environment. It ends the command and its descendants if ctx ends. The error says why the status is not 0.
-func Run(ctx context.Context, argv []string, env ...string) (Outcome, error) {
-	var kept excerpt
+func Run(ctx context.Context, argv []string, env ...string) (outcome Outcome, err error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	if errors.Is(cmd.Err, exec.ErrDot) { // the user's own PATH says so
 		cmd.Err = nil
-	}
-	cmd.Env, cmd.WaitDelay = append(os.Environ(), env...), linger
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, io.MultiWriter(&kept, os.Stdout), io.MultiWriter(&kept, os.Stderr)
-	if isSameFile(os.Stdout, os.Stderr) {
-		cmd.Stderr = cmd.Stdout // one pipe keeps their order
 	}
 	// We outlive these signals to record the outcome.
 	signals := make(chan os.Signal, 4)
@@ -53,12 +42,31 @@ func Run(ctx context.Context, argv []string, env ...string) (Outcome, error) {
 		}
 	}
 	defer signal.Stop(signals)
-	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return Outcome{Status: 127}, &StartError{err}
-	} else if err != nil {
-		return Outcome{Status: 126}, &StartError{err}
-	}
 
+	var kept excerpt
+	defer func() { outcome.Text = kept.String() }()
+	stdout, err := newRelay(os.Stdout, &kept)
+	if err != nil {
+		return notStarted(err)
+	}
+	defer stdout.finish()
+	stderr := stdout // one pipe keeps their order
+	if !isSameFile(os.Stdout, os.Stderr) {
+		if stderr, err = newRelay(os.Stderr, &kept); err != nil {
+			return notStarted(err)
+		}
+		defer stderr.finish()
+	}
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), os.Stdin, stdout.to, stderr.to
+	if err := cmd.Start(); err != nil {
+		return notStarted(err)
+	}
+	outcome.Status, err = wait(ctx, cmd, signals)
+	return outcome, err
+}
+
+// wait passes signals on to a running command, and returns its status.
+func wait(ctx context.Context, cmd *exec.Cmd, signals <-chan os.Signal) (int, error) {
 	ended := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // the status says all
@@ -81,20 +89,27 @@ func Run(ctx context.Context, argv []string, env ...string) (Outcome, error) {
 			running = false
 		}
 	}
-	outcome := Outcome{kept.String(), cmd.ProcessState.ExitCode()}
+	code := cmd.ProcessState.ExitCode()
 	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-		outcome.Status = 128 + int(status.Signal())
+		code = 128 + int(status.Signal())
 	} else if stopped != nil {
-		outcome.Status = cmp.Or(outcome.Status, 128+int(syscall.SIGTERM))
+		code = cmp.Or(code, 128+int(syscall.SIGTERM))
 	}
-	if stopped == nil && outcome.Status != 0 {
-		return outcome, fmt.Errorf("exit status %d", outcome.Status)
+	if stopped == nil && code != 0 {
+		return code, fmt.Errorf("exit status %d", code)
 	}
-	return outcome, stopped
+	return code, stopped
 }
 
 // StartError says that a command could not be started.
 type StartError struct{ error }
+
+func notStarted(err error) (Outcome, error) {
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return Outcome{Status: 127}, &StartError{err}
+	}
+	return Outcome{Status: 126}, &StartError{err}
+}
 
 func isSameFile(a, b *os.File) bool {
 	infoA, errA := a.Stat()
