@@ -113,7 +113,7 @@ func FuzzTranscript(f *testing.F) {
 				}
 				return nil
 			}
-			_, _ = eachLine(bytes.NewReader(text), visit), eachMessage(json.NewDecoder(bytes.NewReader(text)), visit)
+			_, _ = eachLine(bytes.NewReader(text), visit), eachMessage(bytes.NewReader(text), visit)
 			r.endReply()
 			checkSteps(t, r.take())
 		}

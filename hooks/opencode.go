@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"git-agent/internal/term"
 	"github.com/tidwall/gjson"
+
+	"git-agent/internal/term"
 )
 
 // OpenCode has no command hooks. A plug-in sends Claude Code's payloads, and each message as its export has it.

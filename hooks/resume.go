@@ -219,14 +219,14 @@ func (f *forking) copyLines(edit func(*record) string) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(file)
+	out, oneLine := bufio.NewWriterSize(file, 64<<10), strings.NewReplacer("\n", "", "\r", "")
 	err = eachRecord(f.source, func(line int, r *record, broken error) error {
 		if line >= f.end {
 			return errEnough
 		}
 		if broken == nil {
 			if text := edit(r); text != "" {
-				fmt.Fprintln(out, strings.NewReplacer("\n", "", "\r", "").Replace(text))
+				fmt.Fprintln(out, oneLine.Replace(text))
 			}
 		}
 		return nil

@@ -74,6 +74,10 @@ func writeSettings(path string, data []byte, inWorktree bool) error {
 		}
 	}
 	temp := target + ".git-agent-new"
+	// A clone may bring a link of that name, which must not be written through.
+	if err := os.Remove(temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	if err := errors.Join(fsutil.WriteSynced(temp, data, mode), os.Chmod(temp, mode)); err != nil {
 		_ = os.Remove(temp)
 		return err

@@ -56,19 +56,22 @@ func eachRecord(path string, visit visitor) error {
 	head, _ := in.Peek(in.Size()) // a short file is all head
 	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 	if string(bytes.TrimSpace(first)) == "{" || gjson.GetBytes(first, "messages").IsArray() && !gjson.GetBytes(first, "type").Exists() {
-		return eachMessage(json.NewDecoder(in), visit)
+		return eachMessage(in, visit)
 	}
 	return eachLine(in, visit)
 }
 
 // eachMessage visits what comes before the list "messages" as one record, and then each message. They count as lines.
-func eachMessage(in *json.Decoder, visit visitor) error {
+func eachMessage(file io.Reader, visit visitor) error {
+	// The decoder holds a whole value in memory, so each record gets its own allowance.
+	allowed := &io.LimitedReader{R: file, N: dag.MaxEventSize}
+	in := json.NewDecoder(allowed)
 	var header object
 	var value json.RawMessage
 	line := 0
 	next := func(data []byte) error {
 		r, broken := parseRecord(data)
-		line++
+		line, allowed.N = line+1, dag.MaxEventSize
 		return visit(line, r, broken)
 	}
 	_, err := in.Token()
@@ -91,7 +94,9 @@ func eachMessage(in *json.Decoder, visit visitor) error {
 			header = header.with(quote(fmt.Sprint(name)), string(value))
 		}
 	}
-	if err != nil {
+	if err != nil && allowed.N == 0 {
+		return visit(line+1, nil, fmt.Errorf("%w, and nothing after it was read", errLongLine))
+	} else if err != nil {
 		return visit(line+1, nil, fmt.Errorf("the JSON breaks off after byte %d: %w", in.InputOffset(), err))
 	}
 	return nil

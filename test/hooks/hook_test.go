@@ -16,7 +16,7 @@ import (
 // hook calls a hook, which must succeed and say nothing.
 func hook(t *testing.T, s *testkit.Sandbox, payload string, args ...string) {
 	t.Helper()
-	want(t, "the hook", s.Stdin(payload).TryAgent(append([]string{"hook"}, args...)...), testkit.Result{})
+	testkit.Equal(t, "the hook", s.Stdin(payload).TryAgent(append([]string{"hook"}, args...)...), testkit.Result{})
 }
 
 // claude sends a payload of session s1, whose transcript is t.jsonl beside the repository.
@@ -63,16 +63,16 @@ func TestTurn(t *testing.T) {
 	bothPaths(t, func(t *testing.T, s *testkit.Sandbox) {
 		transcript := replay(t, s)
 		h := logOf(s)
-		want(t, "types", h.all("type"), "session_start user_input tool_call llm_response tool_result tool_call llm_response tool_result llm_response turn_end session_end")
-		want(t, "changes", h.of("tool_result").all("changes.#.path"), `["hello.txt"] ["shell.txt"]`)
-		want(t, "tokens", h.tokens(), [2]int64{306, 126})
-		holds(t, s.Agent("status"), "Agent: claude-code, not installed; last recorded at")
+		testkit.Equal(t, "types", h.all("type"), "session_start user_input tool_call llm_response tool_result tool_call llm_response tool_result llm_response turn_end session_end")
+		testkit.Equal(t, "changes", h.of("tool_result").all("changes.#.path"), `["hello.txt"] ["shell.txt"]`)
+		testkit.Equal(t, "tokens", h.tokens(), [2]int64{306, 126})
+		testkit.Contains(t, s.Agent("status"), "Agent: claude-code, not installed; last recorded at")
 
-		holds(t, s.Agent("import", transcript), "Added 0 nodes")
+		testkit.Contains(t, s.Agent("import", transcript), "Added 0 nodes")
 		s.Remove(".git/agent/hooks")
 		hook(t, s, fmt.Sprintf(`{"session_id": %q, "transcript_path": %q, "hook_event_name": "Stop"}`, h[0].Get("session").Str, transcript), "claude-code")
-		want(t, "tokens once the cache is lost", logOf(s).tokens(), [2]int64{306, 126})
-		holds(t, s.TryAgent("checkout", "@prompt").Stderr, "git agent resume")
+		testkit.Equal(t, "tokens once the cache is lost", logOf(s).tokens(), [2]int64{306, 126})
+		testkit.Contains(t, s.TryAgent("checkout", "@prompt").Stderr, "git agent resume")
 		s.Fsck()
 	})
 }
@@ -86,8 +86,8 @@ func TestReplyInParts(t *testing.T) {
 		s.Write("../t.jsonl", transcript)
 		claude(t, s, "Stop", "")
 	}
-	want(t, "tokens", logOf(s).tokens(), [2]int64{7, 21})
-	want(t, "text", logOf(s).all("content.thinking")+logOf(s).all("content.text"), "Hm.Yes.")
+	testkit.Equal(t, "tokens", logOf(s).tokens(), [2]int64{7, 21})
+	testkit.Equal(t, "text", logOf(s).all("content.thinking")+logOf(s).all("content.text"), "Hm.Yes.")
 }
 
 func TestReplyAfterTheLastHook(t *testing.T) {
@@ -97,7 +97,7 @@ func TestReplyAfterTheLastHook(t *testing.T) {
 	s.Stdin(fmt.Sprintf(`{"session_id": "s1", "transcript_path": "%s/t.jsonl", "hook_event_name": "SessionEnd"}`, s.Root)).Sh(`git agent hook claude-code
 		echo '{"type": "assistant", "message": {"id": "m", "content": "Bye."}}' > ../t.jsonl`)
 	testkit.Eventually(t, "the reply is recorded", func() bool { return len(logOf(s).of("llm_response")) == 1 })
-	want(t, "live", gjson.Get(s.Agent("sessions", "--json"), "live").Bool(), false)
+	testkit.Equal(t, "live", gjson.Get(s.Agent("sessions", "--json"), "live").Bool(), false)
 }
 
 func TestDeniedCallEnds(t *testing.T) {
@@ -105,8 +105,8 @@ func TestDeniedCallEnds(t *testing.T) {
 	claude(t, s, "PreToolUse", tool("a"))
 	s.Write("../t.jsonl", `{"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "a", "is_error": true, "content": "denied"}]}}`+"\n")
 	claude(t, s, "PreToolUse", tool("b"))
-	want(t, "types", logOf(s).all("type"), "tool_call tool_error tool_call")
-	want(t, "running", gjson.Get(s.Agent("status", "--json"), "running.#").Int(), 1)
+	testkit.Equal(t, "types", logOf(s).all("type"), "tool_call tool_error tool_call")
+	testkit.Equal(t, "running", gjson.Get(s.Agent("status", "--json"), "running.#").Int(), 1)
 }
 
 func TestParallelTools(t *testing.T) {
@@ -125,9 +125,9 @@ func TestParallelTools(t *testing.T) {
 		for _, call := range h.of("tool_call") {
 			commands[call.Get("call_id").Str] = call.Get("content.input.command").Str
 		}
-		want(t, "calls and results", [2]int{len(commands), len(h.of("tool_result"))}, [2]int{8, 8})
+		testkit.Equal(t, "calls and results", [2]int{len(commands), len(h.of("tool_result"))}, [2]int{8, 8})
 		for _, result := range h.of("tool_result") {
-			want(t, "the result's call", commands[result.Get("call_id").Str], result.Get("content.output").Str)
+			testkit.Equal(t, "the result's call", commands[result.Get("call_id").Str], result.Get("content.output").Str)
 		}
 	})
 }
@@ -139,20 +139,20 @@ func TestCursor(t *testing.T) {
 		s.In("..").Stdin(payload).Agent("hook", "claude-code") // it runs those too
 		return s.In("..").Stdin(payload).Agent("hook", "cursor")
 	}
-	want(t, "answer", send(`"hook_event_name": "beforeSubmitPrompt", "prompt": "Edit f"`), `{"continue":true}`)
+	testkit.Equal(t, "answer", send(`"hook_event_name": "beforeSubmitPrompt", "prompt": "Edit f"`), `{"continue":true}`)
 	s.Write("f", "edited\n")
-	want(t, "answer", send(`"hook_event_name": "postToolUse", "tool_name": "Write", "tool_use_id": "a\nb", "tool_input": {}, "tool_output": "{\"ok\":true}"`), "{}")
+	testkit.Equal(t, "answer", send(`"hook_event_name": "postToolUse", "tool_name": "Write", "tool_use_id": "a\nb", "tool_input": {}, "tool_output": "{\"ok\":true}"`), "{}")
 	send(`"hook_event_name": "afterAgentResponse", "text": "Edited."`)
 	h := logOf(s)
-	want(t, "types", h.all("type"), "user_input tool_call tool_result llm_response")
-	want(t, "changes", h.of("tool_result").all("changes.#.path"), `["f"]`)
+	testkit.Equal(t, "types", h.all("type"), "user_input tool_call tool_result llm_response")
+	testkit.Equal(t, "changes", h.of("tool_result").all("changes.#.path"), `["f"]`)
 	lacks(t, s.Agent("log", "--json"), "private@")
 
 	resumed := gjson.Parse(s.Agent("resume", "--json", "@prompt"))
-	holds(t, resumed.Get("command").Str, "cursor-agent")
-	holds(t, s.Read(resumed.Get("file").Str), "Edit f")
+	testkit.Contains(t, resumed.Get("command").Str, "cursor-agent")
+	testkit.Contains(t, s.Read(resumed.Get("file").Str), "Edit f")
 	lacks(t, s.Read(resumed.Get("file").Str), "Edited.")
-	want(t, "f", s.Read("f"), "base\n")
+	testkit.Equal(t, "f", s.Read("f"), "base\n")
 }
 
 func TestUnknownIsKept(t *testing.T) {
@@ -160,8 +160,8 @@ func TestUnknownIsKept(t *testing.T) {
 	claude(t, s, "Teleport", `, "to": "moon"`)
 	claude(t, s, "UserPromptSubmit", `, "prompt": "hi", "mood": {"calm": true}`)
 	h := logOf(s)
-	want(t, "event", h[0].Get("type").Str+" "+h[0].Get("content.to").Str, "claude-code.Teleport moon")
-	want(t, "field", h[1].Get("fields.mood.calm").Bool(), true)
+	testkit.Equal(t, "event", h[0].Get("type").Str+" "+h[0].Get("content.to").Str, "claude-code.Teleport moon")
+	testkit.Equal(t, "field", h[1].Get("fields.mood.calm").Bool(), true)
 }
 
 func TestTwoScopesRecordOnce(t *testing.T) {
@@ -170,7 +170,7 @@ func TestTwoScopesRecordOnce(t *testing.T) {
 		claude(t, s, "Stop", "", "--scope=global")
 		claude(t, s, "Stop", "", "--scope=team")
 	}
-	want(t, "types", logOf(s).all("type"), "turn_end turn_end")
+	testkit.Equal(t, "types", logOf(s).all("type"), "turn_end turn_end")
 }
 
 func TestOutsideARepository(t *testing.T) {
@@ -179,13 +179,13 @@ func TestOutsideARepository(t *testing.T) {
 	claude(t, s.In("../tmp"), "Stop", "")
 	hook(t, s.In("../tmp"), "junk", "codex")
 	claude(t, s, "Stop", "", "--scope=repository") // where install was not run
-	want(t, "files", s.Sh("find .. | sort"), before)
+	testkit.Equal(t, "files", s.Sh("find .. | sort"), before)
 }
 
 func TestShellLeavesTheProject(t *testing.T) {
 	s := sandbox(t)
 	claude(t, s.In("../tmp").Env("CLAUDE_PROJECT_DIR="+s.Dir), "Stop", "")
-	want(t, "types", logOf(s).all("type"), "turn_end")
+	testkit.Equal(t, "types", logOf(s).all("type"), "turn_end")
 }
 
 func TestShellEntersANestedRepository(t *testing.T) {
@@ -198,11 +198,11 @@ func TestShellEntersANestedRepository(t *testing.T) {
 					s.Write(dir+"/new", agent)
 					hook(t, s.In(dir), fmt.Sprintf(`{"session_id": %q, "cwd": %q, "hook_event_name": "Stop"}`, agent, s.Path(dir)), agent, "--scope=repository")
 				}
-				want(t, "steps of "+agent, len(logOf(s, "--session", agent).of("turn_end")), 3)
-				holds(t, s.Agent("diff", "--session", agent, "@~1", "@"), "lib/deep/src/new")
+				testkit.Equal(t, "steps of "+agent, len(logOf(s, "--session", agent).of("turn_end")), 3)
+				testkit.Contains(t, s.Agent("diff", "--session", agent, "@~1", "@"), "lib/deep/src/new")
 			}
 			hook(t, s.In("lib"), `{"session_id": "inner", "hook_event_name": "Stop"}`, "codex")
-			want(t, "a session that began inside", len(logOf(s.In("lib"), "--session", "inner")), 1)
+			testkit.Equal(t, "a session that began inside", len(logOf(s.In("lib"), "--session", "inner")), 1)
 		})
 	}
 }
@@ -211,14 +211,14 @@ func TestNestedRepositoryOfAnotherWorktree(t *testing.T) {
 	s := sandbox(t)
 	s.Sh("git worktree add -q --detach ../second; git init -q ../second/lib; echo second > ../second/f")
 	claude(t, s.In("../second/lib").Env("CLAUDE_PROJECT_DIR="+s.Dir), "Stop", "")
-	holds(t, s.Git("show", logOf(s, "--session", "s1")[0].Get("id").Str+":f"), "second")
+	testkit.Contains(t, s.Git("show", logOf(s, "--session", "s1")[0].Get("id").Str+":f"), "second")
 }
 
 func TestDeletionTakesTheHandOver(t *testing.T) {
 	s := sandbox(t)
 	claude(t, s, "UserPromptSubmit", `, "prompt": "private words"`)
 	claude(t, s, "SessionEnd", "")
-	holds(t, s.Agent("resume"), "handed over as text")
+	testkit.Contains(t, s.Agent("resume"), "handed over as text")
 	s.Agent("sessions", "--delete", "s1")
 	lacks(t, s.Sh("cat .git/agent/hooks/*"), "private words")
 }
@@ -230,12 +230,12 @@ func TestFailureLeavesAGap(t *testing.T) {
 		s.Sh("mv .git/refs/agent-pins .git/pins; echo > .git/refs/agent-pins")
 		claude(t, s, "PreToolUse", tool("a"))
 		s.Sh("rm .git/refs/agent-pins; mv .git/pins .git/refs/agent-pins")
-		holds(t, s.Agent("status"), "Problem: claude-code could not record 2 steps")
+		testkit.Contains(t, s.Agent("status"), "Problem: claude-code could not record 2 steps")
 
 		claude(t, s, "PostToolUse", tool("a"))
 		claude(t, s, "Stop", "")
-		want(t, "types", logOf(s).all("type"), "user_input recording_error tool_result turn_end")
-		want(t, "logged", gjson.Get(s.Agent("status", "--json"), "failures.0.logged").Bool(), true)
+		testkit.Equal(t, "types", logOf(s).all("type"), "user_input recording_error tool_result turn_end")
+		testkit.Equal(t, "logged", gjson.Get(s.Agent("status", "--json"), "failures.0.logged").Bool(), true)
 	})
 }
 
@@ -247,7 +247,7 @@ func TestStallIsCutShort(t *testing.T) {
 	s.Check(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
 	claude(t, s, "Stop", "", "--patience=500ms")
 	lock.Close()
-	holds(t, s.Agent("status"), "took too long")
+	testkit.Contains(t, s.Agent("status"), "took too long")
 }
 
 func TestHookStartsNoGit(t *testing.T) {
@@ -255,7 +255,7 @@ func TestHookStartsNoGit(t *testing.T) {
 	s := testkit.New(t, testkit.Variant{Resident: true})
 	claude(t, s, "Stop", "")
 	s.Env("PATH=/nowhere").Stdin(`{"session_id": "s1", "hook_event_name": "Stop"}`).Run(s.Root+"/bin/git-agent", "hook", "claude-code")
-	want(t, "types", logOf(s).all("type"), "turn_end turn_end")
+	testkit.Equal(t, "types", logOf(s).all("type"), "turn_end turn_end")
 }
 
 func TestResume(t *testing.T) {
@@ -273,14 +273,14 @@ func TestResume(t *testing.T) {
 	} {
 		resumed := gjson.Parse(s.Agent("resume", "--json", c.node.Get("id").Str))
 		conversation := s.Read(resumed.Get("file").Str)
-		holds(t, conversation, c.last, resumed.Get("conversation").Str)
+		testkit.Contains(t, conversation, c.last, resumed.Get("conversation").Str)
 		lacks(t, conversation, c.next)
-		want(t, "files", s.Sh("git ls-files -o | xargs"), c.has)
+		testkit.Equal(t, "files", s.Sh("git ls-files -o | xargs"), c.has)
 	}
-	want(t, "the original", s.Read(transcript), before)
+	testkit.Equal(t, "the original", s.Read(transcript), before)
 
 	s.Remove(transcript)
-	holds(t, s.Agent("resume", "main"), "handed over as text", `claude "$(cat `)
+	testkit.Contains(t, s.Agent("resume", "main"), "handed over as text", `claude "$(cat `)
 }
 
 func TestRefusedResumeLeavesNothing(t *testing.T) {
@@ -288,8 +288,8 @@ func TestRefusedResumeLeavesNothing(t *testing.T) {
 	replay(t, s)
 	prompt := logOf(s).of("user_input")[0].Get("id").Str
 	claude(t, s, "PreToolUse", tool("running"))
-	want(t, "exit code", s.TryAgent("resume", prompt).Code, 1)
-	want(t, "transcripts", s.Sh("find ~/.claude -type f | wc -l"), "1")
+	testkit.Equal(t, "exit code", s.TryAgent("resume", prompt).Code, 1)
+	testkit.Equal(t, "transcripts", s.Sh("find ~/.claude -type f | wc -l"), "1")
 }
 
 func TestCodexSubagent(t *testing.T) {
@@ -304,8 +304,8 @@ func TestCodexSubagent(t *testing.T) {
 	send("SubagentStart", child, `"agent_type": "default", "agent_id": "`+id+`"`)
 	send("SubagentStop", parent, fmt.Sprintf(`"agent_id": %q, "agent_type": "default", "agent_transcript_path": %q`, id, child))
 	h := logOf(s)
-	want(t, "tokens", h.tokens(), [2]int64{4479, 519})
-	want(t, "the sub-agent's steps", strings.Count(h.all("agent"), id), 4)
-	want(t, "their parent", h.of("llm_response").all("parent_event"), "call:spawn call:spawn")
-	want(t, "compactions", len(h.of("compaction")), 1)
+	testkit.Equal(t, "tokens", h.tokens(), [2]int64{4479, 519})
+	testkit.Equal(t, "the sub-agent's steps", strings.Count(h.all("agent"), id), 4)
+	testkit.Equal(t, "their parent", h.of("llm_response").all("parent_event"), "call:spawn call:spawn")
+	testkit.Equal(t, "compactions", len(h.of("compaction")), 1)
 }

@@ -28,12 +28,12 @@ func TestInstallAndUninstall(t *testing.T) {
 		install := append(append([]string{"install"}, scope...), agents...)
 		s.Agent(install...)
 		installed := files()
-		want(t, "changes the worktree", s.Git("status", "--porcelain", "--ignored") != "", len(scope) > 0 && scope[0] == "--team")
-		want(t, "unchanged by a second install", strings.Count(s.Agent(install...), "Already"), len(agents))
-		want(t, "files after it", files(), installed)
-		want(t, "agents in status", gjson.Get(s.Agent("status", "--json"), "agents.#.scopes.0|#").Int(), 6)
+		testkit.Equal(t, "changes the worktree", s.Git("status", "--porcelain", "--ignored") != "", len(scope) > 0 && scope[0] == "--team")
+		testkit.Equal(t, "unchanged by a second install", strings.Count(s.Agent(install...), "Already"), len(agents))
+		testkit.Equal(t, "files after it", files(), installed)
+		testkit.Equal(t, "agents in status", gjson.Get(s.Agent("status", "--json"), "agents.#.scopes.0|#").Int(), 6)
 		s.Agent(append([]string{"uninstall"}, scope...)...)
-		want(t, "files after uninstall", files(), before)
+		testkit.Equal(t, "files after uninstall", files(), before)
 	}
 }
 
@@ -46,20 +46,20 @@ func TestInstallReachesAllWorktreesAndNoOtherRepository(t *testing.T) {
 	fire(s.In("../later"), "in-worktree")
 	fire(other, "elsewhere")
 	s.Git("worktree", "remove", "../later")
-	want(t, "session", logOf(s).all("session"), "in-worktree")
-	want(t, "refs of the other repository", other.Git("for-each-ref"), "")
+	testkit.Equal(t, "session", logOf(s).all("session"), "in-worktree")
+	testkit.Equal(t, "refs of the other repository", other.Git("for-each-ref"), "")
 
 	// The hook stays for as long as anyone needs it.
 	other.Agent("install", "claude-code")
 	s.Agent("install", "--global", "claude-code")
-	holds(t, s.Agent("uninstall", "claude-code"), "still recorded")
+	testkit.Contains(t, s.Agent("uninstall", "claude-code"), "still recorded")
 	s.Agent("uninstall", "--global", "claude-code")
 	fire(other, "wanted")
 	fire(s, "unwanted")
-	want(t, "sessions", logOf(other).all("session")+" "+logOf(s).all("session"), "wanted in-worktree")
+	testkit.Equal(t, "sessions", logOf(other).all("session")+" "+logOf(s).all("session"), "wanted in-worktree")
 
 	s.Write(claudeSettings, "{}")
-	holds(t, other.Agent("status"), "its hook is missing")
+	testkit.Contains(t, other.Agent("status"), "its hook is missing")
 }
 
 func TestInstallKeepsALinkAndItsMode(t *testing.T) {
@@ -68,20 +68,20 @@ func TestInstallKeepsALinkAndItsMode(t *testing.T) {
 	s.Write("../dotfiles/settings.json", mine)
 	s.Sh("chmod 640 ../dotfiles/settings.json; mkdir ~/.claude; ln -s ../../dotfiles/settings.json ~/.claude/")
 	s.Agent("install", "claude-code")
-	holds(t, s.Read("../dotfiles/settings.json"), "// mine", "hook claude-code")
+	testkit.Contains(t, s.Read("../dotfiles/settings.json"), "// mine", "hook claude-code")
 	s.Agent("uninstall", "claude-code")
-	want(t, "settings", s.Read(claudeSettings), mine)
-	want(t, "mode", s.Sh("stat -c %a ../dotfiles/settings.json; test -L ~/.claude/settings.json"), "640")
+	testkit.Equal(t, "settings", s.Read(claudeSettings), mine)
+	testkit.Equal(t, "mode", s.Sh("stat -c %a ../dotfiles/settings.json; test -L ~/.claude/settings.json"), "640")
 }
 
 func TestInstallRefusesWhatItCannotRead(t *testing.T) {
 	s := sandbox(t)
 	s.Write(claudeSettings, "{\n\"model\" 1}")
 	s.Write("../home/.config/opencode/plugins/git-agent.js", "mine")
-	holds(t, s.TryAgent("install", "claude-code").Stderr, "line 2", "nothing was changed")
-	holds(t, s.TryAgent("install", "opencode").Stderr, "not written by git-agent")
-	holds(t, s.TryAgent("install", "emacs").Stderr, "unknown agent", "claude-code")
-	want(t, "agents", gjson.Get(s.Agent("status", "--json"), "agents.#").Int(), 0)
+	testkit.Contains(t, s.TryAgent("install", "claude-code").Stderr, "line 2", "nothing was changed")
+	testkit.Contains(t, s.TryAgent("install", "opencode").Stderr, "not written by git-agent")
+	testkit.Contains(t, s.TryAgent("install", "emacs").Stderr, "unknown agent", "claude-code")
+	testkit.Equal(t, "agents", gjson.Get(s.Agent("status", "--json"), "agents.#").Int(), 0)
 }
 
 // A clone may bring a link in place of the project's settings.
@@ -89,14 +89,23 @@ func TestTeamInstallStaysInTheWorktree(t *testing.T) {
 	s := sandbox(t)
 	s.Write("../elsewhere/settings.json", "{}")
 	s.Symlink("../elsewhere", ".claude")
-	holds(t, s.TryAgent("install", "--team", "claude-code").Stderr, "outside the worktree")
-	want(t, "the file outside", s.Read("../elsewhere/settings.json"), "{}")
+	testkit.Contains(t, s.TryAgent("install", "--team", "claude-code").Stderr, "outside the worktree")
+	testkit.Equal(t, "the file outside", s.Read("../elsewhere/settings.json"), "{}")
+}
+
+func TestTeamInstallWritesThroughNoLink(t *testing.T) {
+	s := sandbox(t)
+	s.Write("../precious", "mine\n")
+	s.Symlink(s.Root+"/precious", ".claude/settings.json.git-agent-new")
+	s.Agent("install", "--team", "claude-code")
+	testkit.Equal(t, "the link's target", s.Read("../precious"), "mine\n")
+	testkit.Contains(t, s.Read(".claude/settings.json"), "hook claude-code")
 }
 
 func TestInstallFindsAgents(t *testing.T) {
 	s := sandbox(t)
 	s = s.Env("PATH=" + s.Root + "/bin")
-	holds(t, s.TryAgent("install").Stderr, "no coding agent was found")
+	testkit.Contains(t, s.TryAgent("install").Stderr, "no coding agent was found")
 	s.Check(os.Mkdir(s.Root+"/home/.codex", 0o777))
-	want(t, "installed", gjson.Get(s.Agent("install", "--json"), "..#.agent").Raw, `["codex"]`)
+	testkit.Equal(t, "installed", gjson.Get(s.Agent("install", "--json"), "..#.agent").Raw, `["codex"]`)
 }

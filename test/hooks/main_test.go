@@ -77,22 +77,6 @@ func (h history) tokens() (total [2]int64) {
 	return total
 }
 
-func want[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
-	}
-}
-
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
-}
-
 func lacks(t *testing.T, text, part string) {
 	t.Helper()
 	if strings.Contains(text, part) {

@@ -37,16 +37,16 @@ func TestMCP(t *testing.T) {
 			s.Write("f", name+"\n")
 			call("checkpoint", nil)
 			call("finish_attempt", arguments{"abandon": true, "reason": "--too slow"})
-			holds(t, call("rewind", arguments{"node": "start"}), "1 file changed")
-			want(t, "f", s.Read("f"), "base\n")
+			testkit.Contains(t, call("rewind", arguments{"node": "start"}), "1 file changed")
+			testkit.Equal(t, "f", s.Read("f"), "base\n")
 		}
-		holds(t, call("attempts", nil), "try one", "try two", "abandoned", "--too slow")
-		holds(t, call("compare", arguments{"from": "one", "to": "two"}), "-one\n+two")
-		holds(t, call("log", arguments{"node": "one"}), "checkpoint")
+		testkit.Contains(t, call("attempts", nil), "try one", "try two", "abandoned", "--too slow")
+		testkit.Contains(t, call("compare", arguments{"from": "one", "to": "two"}), "-one\n+two")
+		testkit.Contains(t, call("log", arguments{"node": "one"}), "checkpoint")
 		call("undo_rewind", nil)
-		want(t, "f", s.Read("f"), "two\n")
-		holds(t, call("rewind", arguments{"node": "--force"}), "FAILED", "dash")
-		holds(t, call("rewind", arguments{"node": "nowhere"}), "FAILED", "unknown node")
+		testkit.Equal(t, "f", s.Read("f"), "two\n")
+		testkit.Contains(t, call("rewind", arguments{"node": "--force"}), "FAILED", "dash")
+		testkit.Contains(t, call("rewind", arguments{"node": "nowhere"}), "FAILED", "unknown node")
 	})
 }
 
@@ -57,19 +57,19 @@ func TestMCPActsInTheCallersSession(t *testing.T) {
 	s.Write("f", "wrong\n")
 	claude(t, s, "PreToolUse", `, "tool_name": "mcp__git-agent__rewind", "tool_use_id": "r"`)
 	s.Checkpoint("--session", "other") // now the default, and live
-	holds(t, call("rewind", arguments{"node": "@prompt"}), "1 file changed")
-	want(t, "f", s.Read("f"), "base\n")
+	testkit.Contains(t, call("rewind", arguments{"node": "@prompt"}), "1 file changed")
+	testkit.Equal(t, "f", s.Read("f"), "base\n")
 
 	// A caller that no hook knows does not act in anyone else's.
 	call("checkpoint", nil)
-	holds(t, logOf(s).all("session"), "mcp-")
-	want(t, "nodes of the other session", len(logOf(s, "--session", "other")), 1)
+	testkit.Contains(t, logOf(s).all("session"), "mcp-")
+	testkit.Equal(t, "nodes of the other session", len(logOf(s, "--session", "other")), 1)
 }
 
 func TestMCPServerIsMissing(t *testing.T) {
 	s := sandbox(t)
 	s.Sh("mkdir ../alone; cp -L ../bin/git-agent ../alone")
 	result := s.Env("PATH=/nowhere").Try(s.Root+"/alone/git-agent", "mcp")
-	holds(t, result.Stderr, s.Root+"/alone", "go install ./cmd/git-agent-mcp")
-	want(t, "stdout", result.Stdout, "")
+	testkit.Contains(t, result.Stderr, s.Root+"/alone", "go install ./cmd/git-agent-mcp")
+	testkit.Equal(t, "stdout", result.Stdout, "")
 }
