@@ -20,15 +20,19 @@ type folder struct {
 	dir    string
 	client *recorder.Client
 	users  int
-	// retried is when the client last got another chance to find a recorder.
-	retried atomic.Int64
+	// renewed is when renew last acted, in seconds since 1970.
+	renewed atomic.Int64
 }
 
-// retryRecorder keeps a server that has once lost its recorder from scanning for the rest of its life.
-func (f *folder) retryRecorder() {
+// renew keeps a long-lived server from scanning for good because it once lost its recorder,
+// and from holding on to packs that have been deleted.
+func (f *folder) renew() {
 	const every = 30 // seconds
-	if now, last := time.Now().Unix(), f.retried.Load(); now-last >= every && f.retried.CompareAndSwap(last, now) {
-		f.client.TryAgain()
+	if now, last := time.Now().Unix(), f.renewed.Load(); now-last >= every && f.renewed.CompareAndSwap(last, now) {
+		if f.client.TryAgain(); f.client.IsOpen() {
+			repo, _ := f.client.Repo() // it is open
+			repo.LetGo()
+		}
 	}
 }
 

@@ -96,11 +96,11 @@ func subscribe(c *Call, p subscribeParams) (bool, error) {
 		follow, err := c.client.Follow(ctx, p.Watch)
 		return func() {
 			err := follow(func(news recorder.News) error {
-				c.server.send(notification{"2.0", "event", streamed{streamParams: p.streamParams, News: &news}})
+				c.server.send(notification("event", streamed{streamParams: p.streamParams, News: &news}))
 				return nil
 			})
 			if err != nil {
-				c.server.send(notification{"2.0", "event", streamed{streamParams: p.streamParams, Error: fault.Explain(err)}})
+				c.server.send(notification("event", streamed{streamParams: p.streamParams, Error: fault.Explain(err)}))
 			}
 		}, err
 	})
@@ -118,7 +118,7 @@ func attend(c *Call, p streamParams) (bool, error) {
 		return func() {
 			defer stop()
 			if <-working.Done(); errors.Is(context.Cause(working), dag.ErrAborted) {
-				c.server.send(notification{"2.0", "aborted", p})
+				c.server.send(notification("aborted", p))
 			}
 		}, err
 	})

@@ -11,7 +11,6 @@ import (
 
 	"git-agent/dag"
 	"git-agent/internal/fault"
-	"git-agent/internal/recorder"
 )
 
 // Call is what a method gets besides its parameters.
@@ -23,9 +22,6 @@ type Call struct {
 	*folder
 	server *server
 }
-
-// Client runs operations in the recorder of the call's folder.
-func (c *Call) Client() *recorder.Client { return c.client }
 
 // Repo returns the repository of the call's folder.
 func (c *Call) Repo() (*dag.Repo, error) { return c.client.Repo() }
@@ -49,9 +45,7 @@ func (c *Call) Node(name string) (*dag.Repo, *dag.Node, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if name == "" {
-		name = "@"
-	}
+	name = cmp.Or(name, "@")
 	n, err := repo.Resolve(c.Selector, name)
 	if err == nil && c.User != "" && n.User != c.User && !c.standsOn(repo, n) {
 		return nil, nil, fault.New(fault.NotFound, "user '%s' has no node '%s'", c.User, name).Hint("name no user to reach anyone's nodes")

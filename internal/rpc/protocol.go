@@ -3,10 +3,13 @@ package rpc
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"sync/atomic"
 	"unicode/utf8"
 
 	"git-agent/internal/fault"
+	"git-agent/notes"
 )
 
 // The error codes of JSON-RPC 2.0. Ours all have codeFailed, and their kind in the data.
@@ -29,29 +32,38 @@ type request struct {
 	place   int
 }
 
-type response struct {
-	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Result  *any            `json:"result,omitempty"`
-	Error   *responseError  `json:"error,omitempty"`
-}
-
 type responseError struct {
 	Code    int          `json:"code"`
 	Message string       `json:"message"`
 	Data    *fault.Error `json:"data,omitempty"`
 }
 
-type notification struct {
-	Version string `json:"jsonrpc"`
-	Method  string `json:"method"`
-	Params  any    `json:"params"`
+// notification returns a message that answers no request, or nil if params does not encode.
+func notification(method string, params any) []byte {
+	data, err := notes.Marshal(params)
+	if err != nil {
+		return nil
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":%s}`, method, bytes.TrimSpace(data))
+}
+
+// response returns a result or a failure. A result may be large, so it is joined on and not encoded a second time.
+func response(id json.RawMessage, result any, failure *responseError) []byte {
+	name := "result"
+	if failure != nil {
+		name, result = "error", failure
+	}
+	data, err := notes.Marshal(result)
+	if err != nil {
+		return response(id, nil, failureOf(err))
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%q:%s}`, id, name, bytes.TrimSpace(data))
 }
 
 // group is the requests of one line, which are answered together.
 type group struct {
 	isBatch   bool
-	responses []*response
+	responses [][]byte // nil for a notification
 	waiting   atomic.Int64
 }
 
@@ -70,7 +82,7 @@ func parseLine(line []byte) []*request {
 	if bytes.HasPrefix(line, []byte("[")) && json.Unmarshal(line, &batch) == nil && len(batch) > 0 {
 		g.isBatch, texts = true, batch
 	}
-	g.responses = make([]*response, len(texts))
+	g.responses = make([][]byte, len(texts))
 	g.waiting.Store(int64(len(texts)))
 	requests := make([]*request, len(texts))
 	for i, text := range texts {
@@ -99,27 +111,20 @@ func parseRequest(text []byte) *request {
 }
 
 // answer returns what to send once this was the last request of its line to be answered, or nil.
-func (r *request) answer(result any, failure *responseError) any {
+func (r *request) answer(result any, failure *responseError) []byte {
 	g := r.group
-	if r.ID != nil && failure != nil {
-		g.responses[r.place] = &response{"2.0", r.ID, nil, failure}
-	} else if r.ID != nil {
-		g.responses[r.place] = &response{"2.0", r.ID, &result, nil}
+	if r.ID != nil {
+		g.responses[r.place] = response(r.ID, result, failure)
 	}
 	if g.waiting.Add(-1) > 0 {
 		return nil
 	}
-	var responses []*response
-	for _, response := range g.responses {
-		if response != nil {
-			responses = append(responses, response)
-		}
-	}
-	switch {
-	case responses == nil:
+	switch responses := slices.DeleteFunc(g.responses, func(response []byte) bool { return response == nil }); {
+	case len(responses) == 0:
 		return nil
 	case g.isBatch:
-		return responses
+		return slices.Concat([]byte("["), bytes.Join(responses, []byte(",")), []byte("]"))
+	default:
+		return responses[0]
 	}
-	return responses[0]
 }

@@ -17,8 +17,8 @@ func FuzzParseLine(f *testing.F) {
 				owed = 1
 			}
 			if answer := r.answer(nil, r.failure); answer != nil {
-				if _, err := json.Marshal(answer); err != nil {
-					t.Fatal(err)
+				if !json.Valid(answer) {
+					t.Fatalf("the answer is not JSON: %q", answer)
 				}
 				answers++
 			}

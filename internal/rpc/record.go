@@ -60,7 +60,7 @@ func (s *server) deliver(dir string, p *parcel) {
 	f, err := s.folders.open(dir)
 	if err == nil {
 		defer s.folders.release(f)
-		f.retryRecorder()
+		f.renew()
 		receipts, err = recorder.RecordEach.Call(f.client, p.mail)
 	}
 	for i, r := range p.requests {

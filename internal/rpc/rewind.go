@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"strings"
 
 	"git-agent/dag"
@@ -40,11 +41,8 @@ func rewind(c *Call, p rewindParams) (*rewound, error) {
 		return nil, err
 	}
 	request := dag.Rewind{
-		Selector: c.Selector, Node: p.Node, Switch: p.Switch, Undo: p.Undo, Paths: p.Paths,
+		Selector: c.Selector, Node: cmp.Or(p.Node, "@"), Switch: p.Switch, Undo: p.Undo, Paths: p.Paths,
 		KeepFiles: p.KeepFiles, DryRun: p.DryRun, Force: p.Force, CallID: p.CallID,
-	}
-	if p.Node == "" {
-		request.Node = "@"
 	}
 	// An id says which session is meant, however many are live.
 	if c.Session == "" && len(p.Node) >= 7 && strings.HasPrefix(n.ID.String(), p.Node) {

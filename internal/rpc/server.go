@@ -15,7 +15,6 @@ import (
 	"git-agent/internal/fault"
 	"git-agent/internal/lines"
 	"git-agent/internal/recorder"
-	"git-agent/notes"
 )
 
 // longestLine leaves the largest event room for its request.
@@ -43,7 +42,7 @@ func Serve(client *recorder.Client, sel dag.Selector, in io.Reader, out io.Write
 	for batch, err := range lines.Batches(in, longestLine) {
 		if errors.Is(err, lines.ErrTooLong) {
 			err = dag.TooLarge()
-			s.send(response{"2.0", json.RawMessage("null"), nil, failureOf(err)})
+			s.send(response(json.RawMessage("null"), nil, failureOf(err)))
 		}
 		if err != nil {
 			return err
@@ -114,24 +113,16 @@ func (s *server) run(m method, r *request) {
 func (s *server) reply(r *request, result any, err error) {
 	if err != nil {
 		s.send(r.answer(nil, failureOf(err)))
-		return
-	}
-	// Encoded now, so that a result that cannot be is an error of its own request.
-	if data, err := notes.Marshal(result); err != nil {
-		s.reply(r, nil, err)
 	} else {
-		s.send(r.answer(json.RawMessage(data), nil))
+		s.send(r.answer(result, nil))
 	}
 }
 
 // send goes on if the client has stopped reading: what it has sent is still to be recorded.
-func (s *server) send(message any) {
-	if message == nil {
-		return
-	}
-	if line, err := notes.Marshal(message); err == nil {
+func (s *server) send(message []byte) {
+	if message != nil {
 		s.outMu.Lock()
 		defer s.outMu.Unlock()
-		_, _ = s.out.Write(line)
+		_, _ = s.out.Write(append(message, '\n'))
 	}
 }
