@@ -6,8 +6,13 @@
     app.invoke(None, ag.rewind("@prompt", user_id="alice", session_id="login"))
 
 This file stands alone, so it can be copied. It translates for `git agent rpc` and stores nothing
-itself. From the top: values as JSON, the helper process, the public types, AgentGit, the callback,
-the checkpointer, and the tools for branches and versions.
+itself. Its parts, each under a numbered heading:
+
+    1. Errors                                  6. AgentGit, the entry point
+    2. Values as JSON                          7. The callback
+    3. Messages, each encoded only once        8. The checkpointer
+    4. The helper process                      9. BranchTools and VersionTools
+    5. Events, nodes, branches, checkpoints
 """
 
 from __future__ import annotations
@@ -32,6 +37,7 @@ import os
 import pathlib
 import queue
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -79,6 +85,9 @@ Folder = str | os.PathLike[str]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+# ---- 1. Errors -----------------------------------------------------------------------------------
+
+
 class AgentGitError(RuntimeError):
     """A failure. `kind` is failed, usage, invalid, not_found, ambiguous or refused."""
 
@@ -99,8 +108,20 @@ class _HelperGone(AgentGitError):
     """The helper ended before it had answered."""
 
 
-# Values as JSON. What JSON lacks is an object with the tag "$". Reading one imports nothing and
-# calls no constructor that the data names, since the data may have come from someone else.
+def _describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def _guarded(handler: Callable[[Any], Any], event: Any) -> None:
+    try:
+        handler(event)
+    except Exception:
+        log.exception("an event handler failed")
+
+
+# ---- 2. Values as JSON ---------------------------------------------------------------------------
+# What JSON lacks is an object with the tag "$". Reading one imports nothing and calls no
+# constructor that the data names, since the data may have come from someone else.
 
 _SCALARS = frozenset({str, int, bool, type(None)})
 _ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
@@ -126,95 +147,8 @@ def _dumps(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
-class _Entry:
-    """A message or a large value, which a session stores once however many events hold it."""
-
-    __slots__ = ("_empty", "_given", "_nested", "_text", "tree", "view")
-
-    def __init__(self, tree: Any, view: Any = None) -> None:
-        self.tree, self.view, self._text = tree, view, ""
-        self._empty: list[tuple[str, type]] | None = None
-        self._nested: list[str] = []
-        self._given: set[str] | None = None
-        if view and view[0] in _MESSAGE_TAGS and not view[2]:
-            mutable = {name: item for name, item in view[1].items() if type(item) not in _SCALARS}
-            self._nested = [name for name in mutable if name in tree]
-            self._empty = [(name, type(item)) for name, item in mutable.items() if name not in tree]
-            self._given = set(view[1])  # it names every field already, so the copies can share it
-
-    def value(self) -> Any:
-        """Returns a new copy. Each turn asks for every message, so the usual ones take a short cut."""
-        if self._empty is None:
-            return _decode(self.tree)
-        state = self.view[1].copy()
-        for name, make in self._empty:
-            state[name] = make()
-        for name in self._nested:
-            state[name] = _decode(self.tree[name])
-        return _assemble(self.view[0], state, {}, None, self._given)
-
-    @property
-    def text(self) -> str:
-        self._text = self._text or _dumps(self.tree)
-        return self._text
-
-
-_view = operator.attrgetter("__class__", "__dict__", "__pydantic_extra__")
-
-
-def _unchanged(messages: Iterable[Any], views: Iterable[Any]) -> bool:
-    """Keeps no view that it makes, since thousands of them would set the garbage collector going."""
-    try:
-        return all(map(operator.eq, map(_view, messages), views))
-    except (ValueError, RuntimeError):  # an array has no single answer
-        return False
-
-
-class _Messages:
-    """Encodes conversations at the cost of one comparison for each message seen before.
-
-    Messages change in place, so each is compared with a private copy and never by identity.
-    """
-
-    def __init__(self) -> None:
-        self._known: dict[Any, _Entry] = {}
-        self._last: dict[str, tuple[list[Any], list[_Entry]]] = {}
-
-    def entries(self, messages: Sequence[Any], slot: str) -> list[_Entry]:
-        """Raises AttributeError if one is no message. `slot` tells conversations apart."""
-        old_views, old = self._last.get(slot, ([], []))
-        if len(messages) < len(old) or not _unchanged(messages, old_views):
-            old_views, old = [], []
-        if len(self._known) > 4 * len(messages) + 4096:
-            self._known = {}
-        added = [self.entry(message) for message in messages[len(old) :]]
-        entries = old + added
-        self._last[slot] = (old_views + [entry.view for entry in added], entries)
-        return entries
-
-    def entry(self, message: lc.BaseMessage) -> _Entry:
-        key = message.id or (message.content if isinstance(message.content, str) else None)
-        entry = self._known.get(key)
-        if entry is None or not _unchanged([message], [entry.view]):
-            tree = _encode(message)
-            entry = self._known[key] = _Entry(tree, _view(_decode(tree)))
-        return entry
-
-
-class _Sharing(NamedTuple):
-    """Where an encoding puts the messages that it meets, leaving references in their place."""
-
-    messages: _Messages
-    slot: str
-    entries: list[_Entry]
-
-    def one(self, entry: _Entry) -> Json:
-        self.entries.append(entry)
-        return {"$": "shared", "at": len(self.entries) - 1}
-
-    def many(self, entries: list[_Entry]) -> Json:
-        self.entries.extend(entries)
-        return {"$": "shared", "at": len(self.entries) - len(entries), "count": len(entries)}
+def _without_none(fields: Mapping[str, Any]) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _encode(value: Any, sharing: _Sharing | None = None) -> Any:
@@ -471,47 +405,115 @@ def _plain(value: Any, depth: int = 0) -> Any:
     return str(value)
 
 
-# The helper process.
+# ---- 3. Messages, each encoded only once ---------------------------------------------------------
 
 
-class _Session:
-    """A session's names and folder, and what spares its next events work."""
+class _Entry:
+    """A message or a large value, which a session stores once however many events hold it."""
 
-    def __init__(self, user: str | None, name: str, folder: str | None, files: bool) -> None:
-        self.user, self.name, self.files = user, name, files
-        self.params = {k: v for k, v in {"user": user, "session": name, "dir": folder}.items() if v}
-        self.messages, self.epoch = _Messages(), 0
-        self.sent: dict[str, tuple[str, list[_Entry]]] = {}  # by stream: a token and its entries
-        self.channels: dict[str, tuple[Any, Any, list[_Entry]]] = {}  # version, tree, entries
+    __slots__ = ("_text", "tree")
+
+    def __init__(self, tree: Any) -> None:
+        self.tree, self._text = tree, ""
+
+    def value(self) -> Any:
+        """Returns a new copy."""
+        return _decode(self.tree)
+
+    @property
+    def text(self) -> str:
+        self._text = self._text or _dumps(self.tree)
+        return self._text
 
 
-@dataclass(slots=True)
-class _Post:
-    """An event on its way. Its entries go as changes to those last sent in its stream."""
+# A message's view is all that tells it from another, in a form that compares without running Python.
+_view = operator.attrgetter("__class__", "__dict__", "__pydantic_extra__")
+# The views of entries share these, so that comparing a conversation touches less memory.
+_EMPTY: dict[type, Any] = {list: [], dict: {}}
 
-    session: _Session
-    event: Json
-    entries: list[_Entry] | None = None
-    stream: str = ""
-    is_base: bool = True
-    token: str = ""
-    reused: bool = False
-    receipt: Future[Json] = field(default_factory=Future)
 
-    def params(self, resent: bool) -> str:
-        self.token = self.token or uuid.uuid4().hex
-        params: Json = {**self.session.params, "token": self.token, "resent": resent}
-        event = _dumps(self.event)
-        if self.entries is not None:
-            base_token, base = self.session.sent.get(self.stream, ("", []))
-            texts, runs = _changes(base, self.entries)
-            self.reused = bool(runs)
-            if runs:
-                params["reuse"] = {"token": base_token, "runs": runs}
-            if self.is_base:
-                self.session.sent[self.stream] = (self.token, self.entries)
-            event = f'{event[:-1]},"messages":[{",".join(texts)}]}}'
-        return f'{_dumps(params)[:-1]},"event":{event}}}'
+class _MessageEntry(_Entry):
+    """An entry with the view of a private copy of its message, to compare with and to copy from."""
+
+    __slots__ = ("_empty", "_names", "_nested", "view")
+
+    def __init__(self, message: lc.BaseMessage) -> None:
+        super().__init__(_encode(message))
+        cls, state, extra = _view(_decode(self.tree))
+        containers = [name for name, item in state.items() if type(item) not in _SCALARS]
+        self._nested = [name for name in containers if name in self.tree]
+        self._empty = [(name, type(state[name])) for name in containers if name not in self.tree]
+        self._names = set(state)
+        state |= {name: _EMPTY[kind] for name, kind in self._empty if kind in _EMPTY and not state[name]}
+        self.view = (cls, state, _EMPTY[dict] if extra == {} else extra)
+
+    def value(self) -> Any:
+        """Each turn asks for every message, so the usual kinds are copied and not decoded."""
+        cls, state, extra = self.view
+        if extra or cls not in _MESSAGE_TAGS:
+            return super().value()
+        state = state.copy()
+        for name, make in self._empty:
+            state[name] = make()
+        for name in self._nested:
+            state[name] = _decode(self.tree[name])
+        return _assemble(
+            cls, state, {}, None, self._names
+        )  # it has every field's name, so copies can share it
+
+
+def _unchanged(messages: Iterable[Any], views: Iterable[Any]) -> bool:
+    """Keeps no view that it makes, since thousands of them would set the garbage collector going."""
+    try:
+        return all(map(operator.eq, map(_view, messages), views))
+    except (ValueError, RuntimeError):  # an array has no single answer
+        return False
+
+
+class _Messages:
+    """Encodes conversations at the cost of one comparison for each message seen before.
+
+    Messages change in place, so each is compared with a private copy and never by identity.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[Any, _MessageEntry] = {}
+        self._last: dict[str, tuple[list[Any], list[_Entry]]] = {}
+
+    def entries(self, messages: Sequence[Any], slot: str) -> list[_Entry]:
+        """Raises AttributeError if one is no message. `slot` tells conversations apart."""
+        old_views, old = self._last.get(slot, ([], []))
+        if len(messages) < len(old) or not _unchanged(messages, old_views):
+            old_views, old = [], []
+        if len(self._known) > 4 * len(messages) + 4096:
+            self._known = {}
+        added = [self.entry(message) for message in messages[len(old) :]]
+        entries = [*old, *added]
+        self._last[slot] = (old_views + [entry.view for entry in added], entries)
+        return entries
+
+    def entry(self, message: lc.BaseMessage) -> _MessageEntry:
+        key = message.id or (message.content if isinstance(message.content, str) else None)
+        entry = self._known.get(key)
+        if entry is None or not _unchanged([message], [entry.view]):
+            entry = self._known[key] = _MessageEntry(message)
+        return entry
+
+
+class _Sharing(NamedTuple):
+    """Where an encoding puts the messages that it meets, leaving references in their place."""
+
+    messages: _Messages
+    slot: str
+    entries: list[_Entry]
+
+    def one(self, entry: _Entry) -> Json:
+        self.entries.append(entry)
+        return {"$": "shared", "at": len(self.entries) - 1}
+
+    def many(self, entries: list[_Entry]) -> Json:
+        self.entries.extend(entries)
+        return {"$": "shared", "at": len(self.entries) - len(entries), "count": len(entries)}
 
 
 def _changes(old: list[_Entry], new: list[_Entry]) -> tuple[list[str], list[list[int]]]:
@@ -532,6 +534,49 @@ def _changes(old: list[_Entry], new: list[_Entry]) -> tuple[list[str], list[list
         else:
             runs.append([len(texts), place, 1])
     return texts, runs
+
+
+# ---- 4. The helper process -----------------------------------------------------------------------
+
+
+class _Session:
+    """A session's names and folder, and what spares its next events work."""
+
+    def __init__(self, user: str | None, name: str, folder: str | None, files: bool) -> None:
+        self.user, self.name, self.files = user, name, files
+        self.params = {k: v for k, v in {"user": user, "session": name, "dir": folder}.items() if v}
+        self.messages, self.epoch = _Messages(), 0
+        self.sent: dict[str, tuple[str, list[_Entry]]] = {}  # by stream: a token and its entries
+        self.channels: dict[str, tuple[Any, Any, list[_Entry]]] = {}  # version, tree, entries
+
+
+@dataclass(slots=True, eq=False)
+class _Post:
+    """An event on its way. Its entries go as changes to those last sent in its stream."""
+
+    session: _Session
+    event: Json
+    entries: list[_Entry] | None = None
+    stream: str = ""
+    is_base: bool = True  # whether the stream's next event goes as changes to this one
+    token: str = ""
+    reused: bool = False
+    receipt: Future[Json] = field(default_factory=Future)
+
+    def params(self, resent: bool) -> str:
+        self.token = self.token or uuid.uuid4().hex
+        params: Json = {**self.session.params, "token": self.token, "resent": resent}
+        event = _dumps(self.event)
+        if self.entries is not None:
+            base_token, base = self.session.sent.get(self.stream, ("", []))
+            texts, runs = _changes(base, self.entries)
+            self.reused = bool(runs)
+            if runs:
+                params["reuse"] = {"token": base_token, "runs": runs}
+            if self.is_base:
+                self.session.sent[self.stream] = (self.token, self.entries)
+            event = f'{event[:-1]},"messages":[{",".join(texts)}]}}'
+        return f'{_dumps(params)[:-1]},"event":{event}}}'
 
 
 def _promise() -> Future[Any]:
@@ -654,7 +699,7 @@ class _Link:
     One that may have been lost is sent again, and its token keeps it from being recorded twice.
     """
 
-    _PATIENT = frozenset({"llm_call", "llm_response", "graph_writes"})
+    _UNHURRIED = frozenset({"llm_call", "llm_response", "graph_writes"})  # they hold no agent up
     _LINGER = 0.005  # seconds
 
     def __init__(self, command: Sequence[str], project: str) -> None:
@@ -666,7 +711,7 @@ class _Link:
         self._helper: _Helper | None = None
         self._writer: threading.Thread | None = None
         self._posts: queue.SimpleQueue[_Post | Future[None] | None] = queue.SimpleQueue()
-        self._standing: dict[str, tuple[str, Json, Callable[[Json], None]]] = {}
+        self._subscriptions: dict[str, tuple[str, Json, Callable[[Json], None]]] = {}
 
     def forget_parent(self) -> None:
         """Leaves the helper to the process that this one was forked from."""
@@ -687,7 +732,7 @@ class _Link:
                 helper.send([("init", _dumps({"path": path, "own": bool(folder)}))])[0].result()
                 helper.folders.add(path)
             if is_new:
-                helper.send((m, _dumps(params)) for m, params, _ in list(self._standing.values()))
+                helper.send((m, _dumps(params)) for m, params, _ in list(self._subscriptions.values()))
             return helper
 
     def call(self, method: str, params: Json, *, repeatable: bool = False) -> Any:
@@ -704,26 +749,27 @@ class _Link:
         """Makes a request that brings notifications, and again whenever the helper is new."""
         name = params["subscription"] = uuid.uuid4().hex
         helper = self.helper(params.get("dir"))
-        self._standing[name] = (method, params, handler)
+        self._subscriptions[name] = (method, params, handler)
 
         def cancel() -> None:
-            if self._standing.pop(name, None) and self._helper:
+            if self._subscriptions.pop(name, None) and self._helper:
                 self._helper.send([("unsubscribe", _dumps({"subscription": name}))])
 
         return helper.send([(method, _dumps(params))])[0], cancel
 
     def keep_alive(self, subscription: str) -> bool:
         """Starts a helper that has ended again, and returns whether the subscription stands."""
-        if stands := subscription in self._standing:
+        if stands := subscription in self._subscriptions:
             with contextlib.suppress(AgentGitError):
                 self.helper()
         return stands
 
     def _notify(self, news: Json) -> None:
-        if standing := self._standing.get(news.pop("subscription", "")):
-            if "cursor" in news:
-                standing[1]["after"] = news["cursor"]
-            standing[2](news)
+        if subscription := self._subscriptions.get(news.pop("subscription", "")):
+            _, params, handler = subscription
+            if "cursor" in news:  # a new helper goes on from there
+                params["after"] = news["cursor"]
+            handler(news)
 
     def post(self, post: _Post) -> Future[Json]:
         post.receipt.set_running_or_notify_cancel()
@@ -749,7 +795,7 @@ class _Link:
         items = [self._posts.get()]
         deadline = time.monotonic() + self._LINGER
         with contextlib.suppress(queue.Empty):
-            while isinstance(last := items[-1], _Post) and last.event["type"] in self._PATIENT:
+            while isinstance(last := items[-1], _Post) and last.event["type"] in self._UNHURRIED:
                 items.append(self._posts.get(timeout=max(0, deadline - time.monotonic())))
         items += [self._posts.get() for _ in range(self._posts.qsize())]
         return items
@@ -768,7 +814,7 @@ class _Link:
 
     def _deliver(self, posts: list[_Post], *, resent: bool, last: bool) -> list[_Post]:
         """Settles the receipts of posts, but for those that it returns to be sent again."""
-        sent, requests, again = [], [], []
+        sent, requests, again = [], [], set()
         failures: list[tuple[_Post, BaseException]] = []
         for post in posts:
             try:
@@ -785,17 +831,17 @@ class _Link:
         for post, problem in failures:
             post.session.sent.clear()
             if not last and (post.reused or isinstance(problem, _HelperGone)):
-                again.append(post)
+                again.add(post)
             else:
                 post.receipt.set_exception(problem)
-        return [post for post in posts if any(post is other for other in again)]
+        return [post for post in posts if post in again]
 
     def close(self) -> None:
         if writer := self._writer:
             self._posts.put(None)
             writer.join()
         self._writer = None
-        self._standing.clear()
+        self._subscriptions.clear()
         if helper := self._helper:
             helper.stop()
             helper.reader.join()
@@ -819,12 +865,17 @@ def _leave_links_to_parent() -> None:
 os.register_at_fork(after_in_child=_leave_links_to_parent)
 
 
-# The public types.
+# ---- 5. Events, nodes, branches, checkpoints -----------------------------------------------------
 
 
 class _Names(str, enum.Enum):
     def __str__(self) -> str:
         return str(self.value)
+
+    @classmethod
+    def _of(cls, name: str) -> Any:
+        """Returns the member with a value, or else that string."""
+        return cls._value2member_map_.get(name, name)
 
 
 class EventType(_Names):
@@ -894,6 +945,15 @@ def _parse_time(text: str) -> dt.datetime:
     return dt.datetime.fromisoformat(f"{whole}.{micros}{zone.replace('Z', '+00:00')}")
 
 
+def _count_tokens(usage: Any) -> int | None:
+    """Usage is kept as its model reported it, under LangChain's names or OpenAI's."""
+    if not isinstance(usage, dict):
+        return None
+    read = usage.get("input_tokens", usage.get("prompt_tokens"))
+    written = usage.get("output_tokens", usage.get("completion_tokens"))
+    return sum(int(count) for count in (read, written) if isinstance(count, int | float))
+
+
 @dataclass(frozen=True)
 class ExecutionNode:
     """One recorded step. `report` is all that `git agent show --json` prints of it."""
@@ -914,21 +974,18 @@ class ExecutionNode:
 
     @classmethod
     def _of(cls, report: Json) -> ExecutionNode:
-        usage, kind = report.get("usage"), report["type"]
-        tokens = None
-        if isinstance(usage, dict):
-            tokens = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
+        kind = report["type"]
         return cls(
             id=report["id"],
             parent_id=report["parent"],
             user_id=report["user"],
             session_id=report["session"],
             branch_id=report["branch"],
-            action_type=ActionType(kind) if kind in set(ActionType) else kind,
+            action_type=ActionType._of(kind),
             content=report.get("content", {}),
             timestamp=_parse_time(report["time"]),
             duration_ms=report.get("duration_ms"),
-            token_count=tokens,
+            token_count=_count_tokens(report.get("usage")),
             checkpoint_sha=report["id"] if kind == "checkpoint" else None,
             call_id=report.get("call_id"),
             report=report,
@@ -1002,6 +1059,9 @@ class Checkpoint:
         )
 
 
+# ---- 6. AgentGit, the entry point ----------------------------------------------------------------
+
+
 class _Thread(str):
     """A thread id that knows whose it is: LangGraph passes only this on to a subgraph's state."""
 
@@ -1020,10 +1080,6 @@ def _identity(config: Mapping[str, Any]) -> Json:
             if source.get(key) not in (None, ""):
                 ids[key] = str(source[key])
     return ids
-
-
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 class AgentGit:
@@ -1189,9 +1245,9 @@ class AgentGit:
         event["time"] = time.time()
         if not session.files:
             event["no_files"] = True
-        return self._link.post(_Post(session, event, entries, event.get("agent", "") and "agent"))
+        return self._link.post(_Post(session, event, entries, "subgraph" if event.get("agent") else ""))
 
-    def _post_gently(
+    def _post_or_log(
         self, session: _Session, event: Json, entries: list[_Entry] | None = None, *, wait: bool
     ) -> Json:
         """Records for an agent, which goes on whatever happens. Returns the receipt if it waits."""
@@ -1521,18 +1577,7 @@ class AgentGit:
         return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
 
 
-def _without_none(fields: Mapping[str, Any]) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _guarded(handler: Callable[[Any], Any], event: Any) -> None:
-    try:
-        handler(event)
-    except Exception:
-        log.exception("an event handler failed")
-
-
-# The callback.
+# ---- 7. The callback -----------------------------------------------------------------------------
 
 
 @dataclass(slots=True)
@@ -1551,7 +1596,7 @@ class _Call:
     def record(self, kind: str, content: Json, entries: list[_Entry] | None = None, **more: Any) -> Json:
         """Only the events that capture files hold the agent up."""
         event = self._event(kind, content, more)
-        return self.ag._post_gently(self.session, event, entries, wait=not kind.startswith("llm_"))
+        return self.ag._post_or_log(self.session, event, entries, wait=not kind.startswith("llm_"))
 
     def _event(self, kind: str, content: Json, more: Json) -> Json:
         content = _without_none({"tool": self.tool, "model": self.model}) | content
@@ -1562,8 +1607,7 @@ class _Call:
         if self.ag._handlers:
             ids: Json = {"user_id": self.session.user, "session_id": self.session.name}
             fields |= {"tool_name": self.tool, "call_id": self.call_id, "run_id": self.run_id}
-            known = EventType(kind) if kind in set(EventType) else kind
-            self.ag._publish(Event(known, model=self.model, **ids, **fields))
+            self.ag._publish(Event(EventType._of(kind), model=self.model, **ids, **fields))
 
     def elapsed(self) -> float:
         return round((time.perf_counter() - self.started) * 1000, 3)
@@ -1666,7 +1710,7 @@ def _config_of_caller() -> Mapping[str, Any] | None:
 _loaded: contextvars.ContextVar[tuple[float, Json]] = contextvars.ContextVar("git_agent_loaded")
 
 
-def _gently(method: _Function) -> _Function:
+def _never_failing(method: _Function) -> _Function:
     """Lets no failure of ours reach the agent, but an abort."""
 
     @functools.wraps(method)
@@ -1772,11 +1816,11 @@ class AgentGitCallback(BaseCallbackHandler):
         turn.runs.pop(run_id, None)
         return turn.calls.pop(run_id, None)
 
-    @_gently
+    @_never_failing
     def on_chain_start(self, serialized: Any, inputs: Any, **run: Any) -> None:
         self._enter(run, inputs, is_chain=True)
 
-    @_gently
+    @_never_failing
     def on_chain_end(self, outputs: Any, **run: Any) -> None:
         turn = self._turns.get(run["run_id"])
         if turn and turn.root == run["run_id"]:
@@ -1796,7 +1840,7 @@ class AgentGitCallback(BaseCallbackHandler):
                 if not call.start_tool(asked["args"]):
                     call.fail(message.text)
 
-    @_gently
+    @_never_failing
     def on_chain_error(self, error: BaseException, **run: Any) -> None:
         turn = self._turns.get(run["run_id"])
         if turn and turn.root == run["run_id"]:
@@ -1844,11 +1888,11 @@ class AgentGitCallback(BaseCallbackHandler):
             "turn_end", content=content, outputs=outputs, error=content.get("error"), duration_ms=took
         )
 
-    @_gently
+    @_never_failing
     def on_chat_model_start(self, serialized: Any, messages: Any, **run: Any) -> None:
         self._start_model(serialized, messages[0], run)
 
-    @_gently
+    @_never_failing
     def on_llm_start(self, serialized: Any, prompts: list[str], **run: Any) -> None:
         self._start_model(serialized, [lc.HumanMessage(prompt) for prompt in prompts], run)
 
@@ -1868,7 +1912,7 @@ class AgentGitCallback(BaseCallbackHandler):
         if turn and turn.aborted:
             raise Aborted
 
-    @_gently
+    @_never_failing
     def on_llm_end(self, response: LLMResult, **run: Any) -> None:
         turn, call = self._turns.get(run["run_id"]), self._leave(run["run_id"])
         if turn is None or call is None:
@@ -1886,12 +1930,12 @@ class AgentGitCallback(BaseCallbackHandler):
         call.record("llm_response", content, usage=_plain(usage), duration_ms=took)
         call.publish("llm_response", text=content["text"], usage=usage, duration_ms=took)
 
-    @_gently
+    @_never_failing
     def on_llm_error(self, error: BaseException, **run: Any) -> None:
         if call := self._leave(run["run_id"]):
             call.fail(error)
 
-    @_gently
+    @_never_failing
     def on_tool_start(self, serialized: Any, input_str: str, **run: Any) -> None:
         turn = self._enter(run)
         call = self._call(turn, run["run_id"])
@@ -1904,17 +1948,17 @@ class AgentGitCallback(BaseCallbackHandler):
             turn.aborted = True
             raise Aborted
 
-    @_gently
+    @_never_failing
     def on_tool_end(self, output: Any, **run: Any) -> None:
         if call := self._leave(run["run_id"]):
             call.end_tool(output)
 
-    @_gently
+    @_never_failing
     def on_tool_error(self, error: BaseException, **run: Any) -> None:
         if call := self._leave(run["run_id"]):
             call.end_tool(None, error)
 
-    @_gently
+    @_never_failing
     def on_retriever_start(self, serialized: Any, query: str, **run: Any) -> None:
         self._enter(run)  # so that the runs inside it stay in their turn
 
@@ -1924,7 +1968,7 @@ class AgentGitCallback(BaseCallbackHandler):
     def on_retriever_error(self, error: BaseException, **run: Any) -> None:
         self._leave(run["run_id"])
 
-    @_gently
+    @_never_failing
     def on_custom_event(self, name: str, data: Any, **run: Any) -> None:
         if turn := self._turns.get(run["run_id"]):
             call = self._call(turn, run["run_id"])
@@ -1932,7 +1976,7 @@ class AgentGitCallback(BaseCallbackHandler):
             call.publish(name, content=data)
 
 
-# The checkpointer.
+# ---- 8. The checkpointer -------------------------------------------------------------------------
 
 
 class AgentGitSaver(lg.BaseCheckpointSaver[str]):
@@ -1943,8 +1987,9 @@ class AgentGitSaver(lg.BaseCheckpointSaver[str]):
     """
 
     _LONGEST_INLINE = 200
-    _SECRET_WORDS: tuple[str, ...] = ("key", "token", "secret", "password", "auth", "credential")
-    _SECRET_WORDS += ("passwd", "passphrase", "authorization", "credentials")
+    _OWN_VERSION = re.compile(r"\d{10}\.[0-9a-f]{12}")  # only such a version stands for one value
+    _SECRET_WORDS: tuple[str, ...] = ("key", "token", "secret", "password", "passwd", "passphrase")
+    _SECRET_WORDS += ("auth", "authorization", "credential", "credentials")
 
     def __init__(self, ag: AgentGit) -> None:
         super().__init__()
@@ -2003,8 +2048,7 @@ class AgentGitSaver(lg.BaseCheckpointSaver[str]):
         for name, value in checkpoint["channel_values"].items():
             version = checkpoint["channel_versions"].get(name)
             frozen = session.channels.get(name)
-            # Only our own versions are unique.
-            if frozen is None or frozen[0] != version or len(str(version)) != 23:
+            if frozen is None or frozen[0] != version or not self._OWN_VERSION.fullmatch(str(version)):
                 frozen = session.channels[name] = (version, *self._freeze(session, name, value))
             channels[name] = _placed(frozen[1], frozen[2], entries)
         content = {
@@ -2052,8 +2096,7 @@ class AgentGitSaver(lg.BaseCheckpointSaver[str]):
         self._post_writes(config, writes, task_id, task_path).result()
 
     def get_tuple(self, config: RunnableConfig) -> lg.CheckpointTuple | None:
-        session, ids, key = self._locate(config)
-        return self._load(session, ids, key)
+        return self._load(*self._locate(config))
 
     def _load(self, session: _Session, ids: Json, key: Json) -> lg.CheckpointTuple | None:
         token, sent = session.sent.get(_stream_of(key), ("", []))
@@ -2188,7 +2231,7 @@ def _time_of(checkpoint: lg.Checkpoint) -> float:
         return time.time()
 
 
-# Branches and versions by name.
+# ---- 9. BranchTools and VersionTools -------------------------------------------------------------
 
 
 class BranchTools:

@@ -107,6 +107,12 @@ def test_checkpoints(ag: AgentGit) -> None:
     assert Path("a").exists()
 
 
+def test_tokens_are_counted_under_either_naming(ag: AgentGit) -> None:
+    for usage in ({"prompt_tokens": 5, "completion_tokens": 2}, {"input_tokens": 7, "output_tokens": None}):
+        ag.emit("llm_response", Event(user_id="alice", session_id="s", usage=usage))
+    assert [node.token_count for node in ag.get_history("alice", "s")] == [7, 7]
+
+
 def test_handlers(ag: AgentGit) -> None:
     seen: list[Event] = []
     replies: list[Event] = []
