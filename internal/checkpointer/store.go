@@ -66,15 +66,9 @@ func (s *store) read(sel dag.Selector, use func(*ledger)) error {
 }
 
 func (s *store) catchUp(l *ledger, session *dag.Session, depth int) error {
-	var nodes []*dag.Node
-	for n, err := range session.LogSince(l.tips) {
-		if err != nil {
-			return err
-		} else if n.Damage != "" && dag.IsGraphState(n.Type) {
-			return fault.New(fault.Invalid, "node %s holds graph state that cannot be read: %s", n.ID.Short(), n.Damage).
-				Hint("fetch the session's notes again")
-		}
-		nodes = append(nodes, n)
+	nodes, err := nodesSince(l, session)
+	if err != nil {
+		return err
 	}
 	other := func(ref notes.Ref) (*ledger, error) {
 		const deepest = 8 // fetched sessions could name each other
@@ -87,17 +81,37 @@ func (s *store) catchUp(l *ledger, session *dag.Session, depth int) error {
 		}
 		return theirs, s.catchUp(theirs, session, depth+1)
 	}
-	if l.last != nil && !slices.Equal(l.tips, session.Tips()) &&
-		(len(nodes) == 0 || nodes[len(nodes)-1].Seq != l.last.Seq+1 || nodes[0].Epoch != l.last.Epoch) {
-		return fault.New(fault.Failed, "the session has not only grown")
-	}
-	for _, n := range slices.Backward(nodes) {
+	for _, n := range nodes {
 		if err := l.add(n, other); err != nil {
 			return err
 		}
 	}
 	l.tips = session.Tips()
 	return nil
+}
+
+// nodesSince returns the nodes that a ledger lacks, oldest first. It fails if the session has changed in another way than by growing.
+func nodesSince(l *ledger, session *dag.Session) (nodes []*dag.Node, err error) {
+	if l.last != nil {
+		if nodes, known := session.FreshAfter(l.last); known {
+			return nodes, nil
+		}
+	}
+	for n, err := range session.LogSince(l.tips) {
+		if err != nil {
+			return nil, err
+		} else if n.Damage != "" && dag.IsGraphState(n.Type) {
+			return nil, fault.New(fault.Invalid, "node %s holds graph state that cannot be read: %s", n.ID.Short(), n.Damage).
+				Hint("fetch the session's notes again")
+		}
+		nodes = append(nodes, n)
+	}
+	slices.Reverse(nodes)
+	if l.last != nil && !slices.Equal(l.tips, session.Tips()) &&
+		(len(nodes) == 0 || nodes[0].Seq != l.last.Seq+1 || nodes[len(nodes)-1].Epoch != l.last.Epoch) {
+		return nil, fault.New(fault.Failed, "the session has not only grown")
+	}
+	return nodes, nil
 }
 
 // Entry is the content and the messages of one node.
