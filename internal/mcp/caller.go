@@ -22,15 +22,32 @@ type caller struct {
 
 var ownSession = sync.OnceValue(func() string { return "mcp-" + strings.ToLower(rand.Text()[:8]) })
 
+// callers tells whose a call is. It keeps the repository open, since opening it takes as long as most tools.
+type callers struct {
+	given dag.Selector // on the command line
+
+	mu   sync.Mutex
+	repo *dag.Repo
+}
+
+func (cs *callers) open() (err error) {
+	if cs.repo == nil || cs.repo.Git().RefreshConfig() != nil {
+		cs.repo, err = dag.Open(".", dag.Options{})
+	}
+	return err
+}
+
 // identify finds the caller anew for each call, since an agent keeps its
 // servers when it starts another conversation. Its hook has just recorded the
 // call as running, which is the surest sign; without hooks, what the agent says of itself counts.
-func identify(given dag.Selector, params *sdk.CallToolParamsRaw) (caller, error) {
-	repo, err := dag.Open(".", dag.Options{})
-	if err != nil {
+func (cs *callers) identify(params *sdk.CallToolParamsRaw) (caller, error) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if err := cs.open(); err != nil {
 		return caller{}, err
 	}
-	defer repo.Close()
+	repo, given := cs.repo, cs.given
+	defer repo.LetGo() // the next call may be hours away
 	running, err := runningCalls(repo, given, params.Name)
 	if err != nil {
 		return caller{}, err
@@ -41,7 +58,9 @@ func identify(given dag.Selector, params *sdk.CallToolParamsRaw) (caller, error)
 	}
 	claimed := cmp.Or(meta("threadId"), os.Getenv("CLAUDE_CODE_SESSION_ID"), os.Getenv("GEMINI_SESSION_ID"))
 	for _, fits := range []func(caller) bool{
-		func(c caller) bool { return c.callID == cmp.Or(meta("claudecode/toolUseId"), meta("callId")) },
+		func(c caller) bool {
+			return c.callID != "" && c.callID == cmp.Or(meta("claudecode/toolUseId"), meta("callId"))
+		},
 		func(c caller) bool { return c.Session == claimed },
 	} {
 		if i := slices.IndexFunc(running, fits); i >= 0 {

@@ -34,8 +34,9 @@ const instructions = "Your prompts, tool calls and files are recorded as nodes i
 // Serve answers on stdin and stdout until the client leaves.
 func Serve(ctx context.Context, options Options) error {
 	server := sdk.NewServer(&sdk.Implementation{Name: "git-agent", Version: options.Version}, &sdk.ServerOptions{Instructions: instructions})
+	callers := &callers{given: options.Selector}
 	for _, add := range tools {
-		add(server, options)
+		add(server, options.Program, callers)
 	}
 	return server.Run(ctx, &sdk.StdioTransport{})
 }
@@ -49,13 +50,13 @@ const (
 	changesFiles
 )
 
-var tools []func(*sdk.Server, Options)
+var tools []func(server *sdk.Server, program string, callers *callers)
 
 // register adds a tool; each file of tools calls it from init. The schema
 // follows from Input. command returns the arguments of git-agent, in which what
 // the model wrote must not pass for a flag: see flag and operands.
 func register[Input any](name string, e effect, description string, command func(Input) ([]string, error)) {
-	tools = append(tools, func(server *sdk.Server, options Options) {
+	tools = append(tools, func(server *sdk.Server, program string, callers *callers) {
 		tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{
 			ReadOnlyHint: e == readsOnly, DestructiveHint: new(e == changesFiles), OpenWorldHint: new(false),
 		}}
@@ -64,11 +65,11 @@ func register[Input any](name string, e effect, description string, command func
 			if err != nil {
 				return nil, nil, err
 			}
-			from, err := identify(options.Selector, request.Params)
+			from, err := callers.identify(request.Params)
 			if err != nil {
 				return nil, nil, err
 			}
-			text, err := run(ctx, options.Program, from, args, e)
+			text, err := run(ctx, program, from, args, e)
 			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, err
 		})
 	})
@@ -124,8 +125,12 @@ func run(ctx context.Context, program string, from caller, args []string, e effe
 	var stdout, stderr clipped
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(os.Environ(), "GIT_AGENT_USER="+from.User, "GIT_AGENT_SESSION="+from.Session, "GIT_AGENT_CALL_ID="+from.callID, "NO_COLOR=1")
-	if cmd.Dir, cmd.Stdout, cmd.Stderr = from.root, &stdout, &stderr; cmd.Run() != nil {
-		return "", errors.New(cmp.Or(stderr.String(), stdout.String(), program+" could not be run"))
+	cmd.Dir, cmd.Stdout, cmd.Stderr = from.root, &stdout, &stderr
+	err := cmd.Run()
+	// The model needs both: a conflict is on the one, and a warning or the way on is on the other.
+	text := strings.TrimSpace(stdout.String() + "\n" + stderr.String())
+	if err != nil {
+		return "", errors.New(cmp.Or(text, program+": "+err.Error()))
 	}
-	return cmp.Or(stdout.String(), "Nothing to report."), nil
+	return cmp.Or(text, "Nothing to report."), nil
 }

@@ -13,7 +13,7 @@ func init() {
 	register("finish_attempt", records, "Mark an attempt as completed or abandoned, and say why. Its nodes stay.", finishAttempt)
 	register("attempts", readsOnly, "List your attempts, with their intent, status, steps, errors and tokens.", attempts)
 	register("log", readsOnly, "List your steps, newest first, with their node ids and the files that each changed.", log)
-	register("compare", readsOnly, "Show how two nodes or attempts differ, or how one differs from the present files.", compare)
+	register("compare", readsOnly, "Show how the files of two nodes or attempts differ, or how those of one differ from the present ones.", compare)
 	register("rewind", changesFiles, "Put the files back as a node or an attempt has them. The present files are saved first, and your next step starts a new attempt.", rewind)
 	register("undo_rewind", changesFiles, "Take back the last rewind.", undoRewind)
 }
@@ -63,6 +63,9 @@ func compare(in struct {
 	Paths   []string `json:"paths,omitempty" jsonschema:"compare only these files, named from the top of the repository"`
 }) ([]string, error) {
 	command, err := operands([]string{"diff", "--stat=" + strconv.FormatBool(in.Summary)}, cmp.Or(in.From, "@prompt"), in.To)
+	if len(in.Paths) == 0 && !in.Summary {
+		in.Paths = []string{"."} // or the two conversations would come first, and leave the patch no room
+	}
 	return slices.Concat(command, []string{"--"}, in.Paths), err
 }
 

@@ -2,10 +2,11 @@ package answers
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"git-agent/test/testkit"
 )
 
 func TestAnswersThroughMCP(t *testing.T) {
@@ -22,9 +23,7 @@ func TestAnswersThroughMCP(t *testing.T) {
 		t.Helper()
 		answer, err := client.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments})
 		s.Check(err)
-		if text := answer.Content[0].(*sdk.TextContent).Text; !strings.Contains(text, want) {
-			t.Errorf("%s said %q, without %q", tool, text, want)
-		}
+		testkit.Contains(t, answer.Content[0].(*sdk.TextContent).Text, want)
 	}
 	says("score", args{}, "agent.scoreCommand")
 	s.Git("config", "agent.scoreCommand", "grep -q base f")
@@ -35,7 +34,11 @@ func TestAnswersThroughMCP(t *testing.T) {
 	says("search", args{"text": "-n", "all_sessions": true}, "the -n flag")
 	says("stats", args{}, "edit")
 	says("revert", args{}, "M f")
-	equal(t, "reverted", s.Read("f"), "base\n")
+	testkit.Equal(t, "reverted", s.Read("f"), "base\n")
 	says("pick", args{"node": result}, "M f")
-	equal(t, "picked", s.Read("f"), "broken\n")
+	testkit.Equal(t, "picked", s.Read("f"), "broken\n")
+
+	// A failure tells the model what the command printed on both streams.
+	s.Write("f", "rewritten\n")
+	says("revert", args{"node": result}, "M f\nCONFLICT f")
 }

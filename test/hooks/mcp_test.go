@@ -1,6 +1,8 @@
 package hooks
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -48,6 +50,14 @@ func TestMCP(t *testing.T) {
 		testkit.Contains(t, call("rewind", arguments{"node": "--force"}), "FAILED", "dash")
 		testkit.Contains(t, call("rewind", arguments{"node": "nowhere"}), "FAILED", "unknown node")
 	})
+}
+
+func TestMCPComparesFilesHoweverLongTheConversation(t *testing.T) {
+	s := sandbox(t).Env("GIT_AGENT_SESSION=mine")
+	start := s.Checkpoint()
+	s.Write("f", "changed\n")
+	s.Record(slices.Repeat([]string{`{"type": "user_input", "content": "` + strings.Repeat("word ", 40) + `"}`}, 600)...)
+	testkit.Contains(t, connect(t, s)("compare", arguments{"from": start, "to": "@"}), "-base\n+changed")
 }
 
 func TestMCPActsInTheCallersSession(t *testing.T) {
