@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"git-agent/dag"
+	"git-agent/internal/export"
 	"git-agent/internal/term"
 )
 
@@ -60,7 +61,7 @@ func describeMessage(message []byte) string {
 	if text == "" {
 		return ""
 	}
-	return "\n" + code(dag.Title(role, 20)) + ":\n" + fenced(text)
+	return "\n" + export.Code(dag.Title(role, 20)) + ":\n" + export.Fenced(text)
 }
 
 func writePrivate(path, text string) error {

@@ -269,7 +269,7 @@ func newest(pattern string) (path string) {
 	return path
 }
 
-// exported reads back what [WriteEvents] wrote.
+// exported reads back the events that export wrote.
 var exported = &Agent{
 	Name:       "export",
 	recognizes: func(r gjson.Result) bool { return r.Get("no_files").Bool() && r.Get("type").Exists() },

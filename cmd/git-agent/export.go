@@ -3,22 +3,20 @@ package main
 import (
 	"cmp"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"git-agent/dag"
-	"git-agent/hooks"
+	"git-agent/internal/export"
 	"git-agent/internal/fault"
 )
 
 func init() {
 	register(integrating, "export", "Write a session to a file.", &exportCmd{})
 	exportFormats = append(exportFormats,
-		exportFormat{"jsonl", ".jsonl", exportText(hooks.WriteEvents)},
-		exportFormat{"markdown", ".md", exportText(hooks.WriteMarkdown)})
+		exportFormat{"jsonl", ".jsonl", exportText(export.Events)},
+		exportFormat{"markdown", ".md", exportText(export.Markdown)})
 }
 
 type exportFormat struct {
@@ -61,22 +59,18 @@ func formatNames() string {
 	return strings.Join(names, ", ")
 }
 
-func exportText(write func(io.Writer, *dag.Repo, []*dag.Node) error) func(*app, *exportCmd) error {
+func exportText(format export.Format) func(*app, *exportCmd) error {
 	return func(a *app, c *exportCmd) error {
 		repo, last, err := a.node(cmp.Or(c.Node, "@"))
 		if err != nil {
 			return err
-		}
-		steps, err := hooks.Steps(repo, last, c.All)
-		if err != nil {
-			return err
 		} else if c.Output == "" || c.Output == "-" {
-			return write(a.out, repo, steps)
+			return format.Write(a.out, repo, last, c.All)
 		}
 		file, err := os.Create(c.Output)
 		if err != nil {
 			return fault.New(fault.Invalid, "%w", err).Hint("-o takes a file in a folder that you can write to")
 		}
-		return errors.Join(write(file, repo, steps), file.Close())
+		return errors.Join(format.Write(file, repo, last, c.All), file.Close())
 	}
 }
