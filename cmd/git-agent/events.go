@@ -37,7 +37,10 @@ func (c *eventsCmd) Run(a *app) error {
 	a.colorize()
 	count := uint(0)
 	return follow(func(news recorder.News) error {
-		err := cmp.Or(a.printNews(news), a.out.Flush())
+		err := a.printNews(news)
+		if err == nil && !c.NoFollow {
+			err = a.out.Flush()
+		}
 		if news.Node != nil {
 			if count++; err == nil && count == c.MaxCount {
 				return exitStatus(0)
@@ -54,10 +57,11 @@ func (a *app) printNews(news recorder.News) error {
 		a.out.Line("Recorder: %s", news.Recorder)
 		return nil
 	}
-	repo, n, err := a.node(news.Node.ID.String())
+	repo, err := a.client.Repo()
 	if err != nil {
 		return err
 	}
+	n := news.Source
 	style, _ := styleOf(n)
 	a.out.Line("%s %s %s %s %s", a.out.Paint(term.Yellow, n.ID.Short()), a.out.Paint(term.Dim, term.Clock(n.Time)), term.Line(n.SessionID().String()),
 		a.out.Paint(style, term.Line(strings.Join(news.Topics, ","))), term.Line(dag.Title(n.Tool()+" "+summary(repo, n), 70)))
