@@ -24,7 +24,7 @@ func (n *Node) HeldMessages() ([]json.RawMessage, error) {
 // result since. A sub-agent's conversation is its own.
 func (r *Repo) Context(at *Node) ([]json.RawMessage, error) {
 	messages := []json.RawMessage{}
-	var since []*Node
+	var since []contextEntry // the newest first
 	for n, err := range r.lineage(at) {
 		if err != nil {
 			return nil, err
@@ -38,22 +38,31 @@ func (r *Repo) Context(at *Node) ([]json.RawMessage, error) {
 			}
 			break
 		}
-		since = append(since, n)
-	}
-	announced := false // whether the last reply listed its tool calls itself
-	for _, n := range slices.Backward(since) {
-		if n.Type == LLMResponse {
-			announced = len(n.toolCalls()) > 0
-		}
-		if m := n.asMessage(); m != nil && (n.Type != ToolCall || !announced) {
+		if m := n.asMessage(); m != nil {
 			data, err := notes.Marshal(m)
 			if err != nil {
 				return nil, err
 			}
-			messages = append(messages, bytes.TrimSpace(data))
+			since = append(since, contextEntry{n.Type, m.ToolCalls != nil, bytes.TrimSpace(data)})
+		}
+	}
+	announced := false // whether the last reply listed its tool calls itself
+	for _, e := range slices.Backward(since) {
+		if e.nodeType == LLMResponse {
+			announced = e.callsTools
+		}
+		if e.nodeType != ToolCall || !announced {
+			messages = append(messages, e.message)
 		}
 	}
 	return messages, nil
+}
+
+// contextEntry is the message that stands for a node.
+type contextEntry struct {
+	nodeType   string
+	callsTools bool
+	message    json.RawMessage
 }
 
 // lineage is History, followed into the session that a first node goes on from.

@@ -13,7 +13,7 @@ import (
 
 // Safe returns text with all that a terminal would act on spelled out, but for tabs and line feeds.
 func Safe(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, acts) {
+	if isPlainASCII(text) || utf8.ValidString(text) && !strings.ContainsFunc(text, acts) {
 		return text
 	}
 	var out strings.Builder
@@ -30,6 +30,16 @@ func Safe(text string) string {
 		text = text[size:]
 	}
 	return out.String()
+}
+
+// isPlainASCII settles most texts, several times as fast as looking at each character.
+func isPlainASCII(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c > '~' || c < ' ' && c != '\n' && c != '\t' {
+			return false
+		}
+	}
+	return true
 }
 
 func acts(r rune) bool {
