@@ -82,7 +82,7 @@ type Repo struct {
 
 // Open opens the repository that holds dir. If a rewind was interrupted there, it is finished first.
 func Open(dir string, options Options) (*Repo, error) {
-	g, err := git.Open(dir)
+	g, err := git.OpenWarm(dir)
 	if err != nil {
 		return nil, err
 	}

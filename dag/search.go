@@ -64,7 +64,6 @@ func (r *Repo) Search(q Search) (hits []Hit, err error) {
 	} else if q.Exact {
 		terms = []string{strings.Join(terms, " ")}
 	}
-	r.git.WarmReader()
 	sought := index.Search{Words: index.Words(q.Text), User: q.User, Tool: q.Tool, Types: q.Types, Path: q.Path, Since: q.Since, Until: q.Until}
 	var only *Session
 	if q.Session != "" {

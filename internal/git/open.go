@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -8,44 +9,51 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"git-agent/internal/fault"
 	"git-agent/internal/memo"
 )
 
 // Open finds the repository that holds dir as git does, or else the store of a plain folder.
-func Open(dir string) (*Repo, error) {
+// It leaves no process running.
+func Open(dir string) (*Repo, error) { return openHolder(dir, false) }
+
+// OpenWarm is Open for a caller that is about to read objects, and will call Rest. It starts the reader early.
+func OpenWarm(dir string) (*Repo, error) { return openHolder(dir, true) }
+
+func openHolder(dir string, warm bool) (*Repo, error) {
 	if root, found := rulingStore(dir); found {
-		return open(root, storeEnv(root))
+		return openAt(root, storeEnv(root), warm)
 	}
 	// Inside a hook git exports a temporary index, which says nothing of the worktree.
-	r, err := open(dir, withoutVariables(os.Environ(), "GIT_INDEX_FILE", "GIT_PREFIX"))
+	r, err := openAt(dir, withoutVariables(os.Environ(), "GIT_INDEX_FILE", "GIT_PREFIX"), warm)
 	if fault.Is(err, fault.NotFound) {
 		if root, found := FindStore(dir); found {
-			return open(root, storeEnv(root))
+			return openAt(root, storeEnv(root), warm)
 		}
 	}
 	return r, err
 }
 
-func open(dir string, env []string) (*Repo, error) {
-	if r := openPlain(dir, env); r != nil {
+// open opens the repository that git finds from dir with the given environment.
+func open(dir string, env []string) (*Repo, error) { return openAt(dir, env, false) }
+
+func openAt(dir string, env []string, warm bool) (*Repo, error) {
+	if r := openPlain(dir, env, warm); r != nil {
 		return r, nil
 	}
 	r := newRepo(env)
 	var listing configListing
-	listed := make(chan error, 1)
-	go func() {
-		var err error
+	var listed errgroup.Group
+	listed.Go(func() (err error) {
 		listing, err = listConfig(dir, env)
-		listed <- err
-	}()
-	if err := r.locate(dir); err != nil {
+		return err
+	})
+	if err := cmp.Or(r.locate(dir), listed.Wait()); err != nil {
 		return nil, err
 	}
-	r.bind()
-	if err := <-listed; err != nil {
-		return nil, err
-	}
+	r.bind(warm)
 	r.configure(listing)
 	return r, nil
 }
@@ -53,13 +61,12 @@ func open(dir string, env []string) (*Repo, error) {
 // openPlain is open for the usual worktree, and returns nil for any other. It guesses
 // where the repository is, so that the reader can start while git lists the
 // configuration. That listing shows whether git finds and trusts the same repository.
-func openPlain(dir string, env []string) *Repo {
+func openPlain(dir string, env []string, warm bool) *Repo {
 	r := newRepo(env)
 	if !r.guess(dir) {
 		return nil
 	}
-	r.bind()
-	r.reader.warm()
+	r.bind(warm)
 	// The ceiling keeps git from passing over a broken .git to an outer one, whose config would have the same name.
 	ceilings := filepath.Dir(r.Root) + ":" + variable(env, ceilingsVariable)
 	listing, err := listConfig(dir, append(slices.Clip(env), ceilingsVariable+"="+ceilings))
@@ -87,8 +94,8 @@ func (r *Repo) guess(dir string) bool {
 	r.Root, r.GitDir, found = FindWorktree(dir)
 	r.CommonDir = CommonDirOf(r.GitDir)
 	r.ObjectDir = filepath.Join(r.CommonDir, "objects")
-	isSubmodule := r.GitDir == r.CommonDir && r.GitDir != filepath.Join(r.Root, ".git")
-	return found && !isSubmodule && isCanonical(r.GitDir) && isCanonical(r.ObjectDir) && !strings.ContainsAny(r.Root+r.GitDir, ":\n")
+	isApart := r.GitDir == r.CommonDir && r.GitDir != filepath.Join(r.Root, ".git") // as a submodule's or a store is
+	return found && !isApart && isCanonical(r.GitDir) && isCanonical(r.ObjectDir) && !strings.ContainsAny(r.Root+r.GitDir, ":\n")
 }
 
 func isCanonical(path string) bool {
@@ -137,10 +144,13 @@ func newRepo(env []string) *Repo {
 }
 
 // bind makes every git that r starts use the repository that was found, wherever it runs.
-func (r *Repo) bind() {
+func (r *Repo) bind(warm bool) {
 	r.env = append(withoutVariables(r.env, "GIT_DIR", "GIT_WORK_TREE"), "GIT_DIR="+r.GitDir)
 	if r.Root != "" {
 		r.env = append(r.env, "GIT_WORK_TREE="+r.Root)
+	}
+	if warm {
+		r.reader.warm()
 	}
 }
 

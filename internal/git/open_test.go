@@ -69,7 +69,7 @@ func TestOpenAgreesWithGit(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := filepath.Join(scratchDir(t, c.script), c.dir)
-			guessed := openPlain(dir, os.Environ())
+			guessed := openPlain(dir, os.Environ(), true)
 			if (guessed != nil) != c.plain {
 				t.Fatalf("opened without rev-parse: %v", !c.plain)
 			} else if guessed == nil {
@@ -85,6 +85,15 @@ func TestOpenAgreesWithGit(t *testing.T) {
 				t.Errorf("guessed %sgit says %s", facts(guessed), facts(located))
 			}
 		})
+	}
+}
+
+func TestOpenStartsNoHelper(t *testing.T) {
+	r := mustOpen(t, scratchDir(t, `git init -q`))
+	r.reader.mu.Lock()
+	defer r.reader.mu.Unlock()
+	if r.reader.cmd != nil {
+		t.Error("the reader is running")
 	}
 }
 
