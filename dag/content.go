@@ -3,6 +3,7 @@ package dag
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -67,6 +68,9 @@ func (n *Node) Text() string {
 // if it is a string, else its usual text field, else its JSON.
 func PlainText(value json.RawMessage) string { return plainText(gjson.ParseBytes(value)) }
 
+// textFields is where an object may have its text, the likeliest first.
+var textFields = []string{"text", "prompt", "error", "output", "result", "content", "message", "command"}
+
 func plainText(value gjson.Result) string {
 	switch {
 	case value.IsArray():
@@ -76,12 +80,17 @@ func plainText(value gjson.Result) string {
 		}
 		return strings.Join(parts, "\n")
 	case value.IsObject():
-		for _, name := range []string{"text", "prompt", "error", "output", "result", "content", "message", "command"} {
-			if inner := value.Get(name); inner.Type != gjson.Null && inner.Type != gjson.False {
-				return plainText(inner)
+		// One pass, since looking a name up reads all the long text before it.
+		best, rank := gjson.Result{}, len(textFields)
+		for name, inner := range value.ForEach {
+			if i := slices.Index(textFields[:rank], name.Str); i >= 0 && inner.Type != gjson.Null && inner.Type != gjson.False {
+				best, rank = inner, i
 			}
 		}
-		return value.Raw
+		if rank == len(textFields) {
+			return value.Raw
+		}
+		return plainText(best)
 	}
 	return value.String()
 }

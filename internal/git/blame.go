@@ -3,6 +3,7 @@ package git
 import (
 	"bufio"
 	"bytes"
+	"io"
 	"strconv"
 	"strings"
 )
@@ -19,22 +20,7 @@ type Blamed struct {
 // Blame hands use the runs of a file's lines as git finds them, the newest commit first.
 func (r *Repo) Blame(commit ID, path Path, use func(Blamed) error) error {
 	cmd := r.Plumbing("blame", "--incremental", "--no-textconv", "--ignore-revs-file=", commit.String(), "--", string(path))
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return err
-	}
-	if err = readBlame(bufio.NewReader(out), use); err != nil {
-		_ = cmd.Process.Kill()
-	}
-	if failed := cmd.Wait(); failed != nil && err == nil {
-		return failure(cmd, stderr.Bytes(), failed)
-	}
-	return err
+	return pipeFrom(cmd, func(out io.Reader) error { return readBlame(bufio.NewReader(out), use) })
 }
 
 func readBlame(out *bufio.Reader, use func(Blamed) error) error {
