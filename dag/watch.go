@@ -140,7 +140,8 @@ type follower struct {
 	watch  Watch
 	cursor cursor
 	tips   map[refs.Key][]ID // as of the last poll
-	packed time.Time         // when the packs had last changed, as of the last poll
+	polled bool
+	packed time.Time // when the packs had last changed, as of the last poll
 }
 
 // awaitChange returns false once ctx has ended. Every write of ours changes the
@@ -171,6 +172,8 @@ func (f *follower) poll() (nodes []*Node, err error) {
 		only = refs.KeyOf(f.watch.User, f.watch.Session)
 	}
 	all, err := refs.List(f.git, only)
+	// A session's own order holds even if the clock went back within it.
+	order := map[*Node]int64{}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		tips := slices.Sorted(maps.Values(all[key]))
 		if slices.Equal(tips, f.tips[key]) || f.watch.User != "" && !ownedBy(key, f.watch.User) ||
@@ -180,24 +183,34 @@ func (f *follower) poll() (nodes []*Node, err error) {
 		// One session that cannot be read must not end the stream of the others.
 		if news, err := f.newsOf(key, all[key], tips); err == nil {
 			nodes, f.tips[key] = append(nodes, news...), tips
+			var latest int64
+			for _, n := range news {
+				latest = max(latest, n.Recorded.Unix())
+				order[n] = latest
+			}
 		} else if only != "" {
 			return nil, err
 		}
 	}
-	slices.SortStableFunc(nodes, func(a, b *Node) int { return a.Recorded.Compare(b.Recorded) })
+	slices.SortStableFunc(nodes, func(a, b *Node) int { return cmp.Compare(order[a], order[b]) })
+	f.polled = true
 	return nodes, err
 }
 
 func (f *follower) newsOf(key refs.Key, branches refs.Branches, tips []ID) ([]*Node, error) {
 	var headers []header
+	since := f.cursor
+	if _, known := f.tips[key]; f.polled && !known { // it is new, though the clock may have gone back
+		since.floor = min(since.floor, time.Now().Unix()-cursorSlack)
+	}
 	for h, err := range f.walk(tips, f.tips[key]) {
 		if err != nil && f.tips[key] != nil { // its history was rewritten
-			delete(f.tips, key)
+			f.tips[key] = nil
 			return f.newsOf(key, branches, tips)
 		} else if err != nil {
 			return nil, err
 		}
-		if f.tips[key] == nil && f.cursor.hasPassed(h) {
+		if f.tips[key] == nil && since.hasPassed(h) {
 			break
 		}
 		headers = append(headers, h)
@@ -233,7 +246,10 @@ const cursorSlack = 5 // seconds
 func shortKey(key refs.Key) string { return EventKey(string(key))[:8] }
 
 func (c *cursor) hasPassed(h header) bool {
-	return h.commit.Time.Unix() < c.floor || h.Seq <= c.seqs[shortKey(h.Session)].seq
+	if p, ok := c.seqs[shortKey(h.Session)]; ok {
+		return h.Seq <= p.seq
+	}
+	return h.commit.Time.Unix() < c.floor
 }
 
 func (c *cursor) pass(n *Node) {
