@@ -81,7 +81,7 @@ func (r *Repo) nodes(tree notes.Tree, headers iter.Seq2[header, error]) iter.Seq
 	const largest = 64
 	return func(yield func(*Node, error) bool) {
 		var reading *nodeGroup
-		defer func() { reading.wait() }()
+		defer func() { _, _ = reading.wait() }() // the caller may close the repository next
 		// next starts to read a group, and yields the nodes of the one before.
 		next := func(group []header) bool {
 			nodes, err := reading.wait()

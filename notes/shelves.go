@@ -92,11 +92,10 @@ func (all shelves) take(spans ...span) (taken []entry) {
 	for _, s := range spans {
 		from, to := all.bounds(s)
 		shelf := all[s.shelf()]
-		switch taken = append(taken, shelf[from:to]...); {
-		case from == to:
-		case from == 0: // the usual case, in which nothing need move
+		taken = append(taken, shelf[from:to]...)
+		if from == 0 && to > 0 { // the usual case, in which nothing need move
 			all[s.shelf()] = shelf[to:]
-		default:
+		} else if from < to {
 			all[s.shelf()] = slices.Delete(shelf, from, to)
 		}
 	}

@@ -26,7 +26,7 @@ func TestTableAlignsWideCharacters(t *testing.T) {
 	var text strings.Builder
 	o := &Output{Writer: bufio.NewWriter(&text)}
 	o.Table([][]Cell{{{Text: "登录"}, {Text: "1"}}, {{Text: "abc"}, {Text: "2"}}})
-	if o.Flush(); text.String() != "登录  1\nabc   2\n" {
+	if err := o.Flush(); err != nil || text.String() != "登录  1\nabc   2\n" {
 		t.Errorf("got %q", text.String())
 	}
 }
