@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"git-agent/internal/git"
+	"git-agent/internal/worktree"
 	"git-agent/notes"
 )
 
@@ -174,45 +175,15 @@ func (d *draft) describe(c *capture, tree ID, parent *Node) (*notes.Files, error
 	return files, cmp.Or(errs[:]...)
 }
 
-// present is the files as the next step of a session would hold them.
-type present struct {
-	*capture
-	own    ID        // the tree of that step
-	joined FileState // with the files of nested repositories
-	saved  bool      // the session stands on these very files
-}
-
-func (r *Repo) present(batch *git.Batch, s *Session) (*present, error) {
-	c, err := r.capture(batch, s)
-	if err != nil {
-		return nil, err
+// within adds the lists of a nested repository's files to those of the outer one.
+func within(outer *FileState, path Path, inner FileState) {
+	for _, skip := range inner.Skipped {
+		outer.Skipped = append(outer.Skipped, Skip{Path: path + "/" + skip.Path, Reason: skip.Reason})
 	}
-	own, err := c.after(batch, s.At)
-	if err != nil {
-		return nil, err
+	for _, private := range inner.Private {
+		outer.Private = append(outer.Private, path+"/"+private)
 	}
-	p := &present{capture: c, own: own.Tree}
-	p.joined, p.saved, err = r.joinPresent(batch, c, own, s)
-	return p, err
-}
-
-// Snapshot returns the present files as a tree, to compare them with a node's
-// [Repo.TreeOf]. No node holds its objects, and git prunes them in time.
-func (r *Repo) Snapshot(sel Selector) (tree ID, err error) {
-	err = r.inTurn(func() error {
-		s, err := r.Session(sel)
-		if err != nil {
-			return err
-		}
-		batch := r.git.NewBatch()
-		defer batch.Close()
-		now, err := r.present(batch, s)
-		if err != nil {
-			return err
-		}
-		tree = now.joined.Tree
-		defer r.packIfDue()
-		return batch.FlushAll()
-	})
-	return tree, err
+	for _, f := range inner.Filtered {
+		outer.Filtered = append(outer.Filtered, worktree.Filtered{Path: path + "/" + f.Path, Filter: f.Filter, Raw: f.Raw})
+	}
 }

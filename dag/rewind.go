@@ -2,13 +2,11 @@ package dag
 
 import (
 	"cmp"
-	"path"
 	"slices"
 
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
 	"git-agent/internal/worktree"
-	"git-agent/notes"
 )
 
 // Rewind describes where to go back to.
@@ -114,9 +112,6 @@ type rewinding struct {
 	plan     *worktree.Plan
 }
 
-// asksGit reports whether git must be able to read the present tree.
-func (w *rewinding) asksGit() bool { return len(w.Paths) > 0 || w.edit != nil }
-
 func (w *rewinding) run() (*Rewound, error) {
 	if err := w.aim(); err != nil {
 		return nil, err
@@ -175,28 +170,6 @@ func (w *rewinding) run() (*Rewound, error) {
 	return result, err
 }
 
-// recordOutcome follows a change of files that leaves the session on its branch,
-// whose last step would else hold what has just been taken back.
-func (w *rewinding) recordOutcome() error {
-	s, err := w.load(w.session.ID())
-	if err != nil {
-		return err
-	}
-	batch := w.git.NewBatch()
-	defer batch.Close()
-	c, err := w.capture(batch, s)
-	if err != nil {
-		return err
-	}
-	return w.publish(batch, func(t *txn) error {
-		d, err := t.draft(s.ID())
-		if t.captured = true; err == nil {
-			_, err = d.addStep(notes.Payload{Type: SafetyNode, Details: Details{Content: []byte(`{"text":"the files as that left them"}`)}}, c)
-		}
-		return err
-	})
-}
-
 // changesNothing reports whether there is nothing to record. Such a rewind must not become what undo takes back.
 func (w *rewinding) changesNothing() bool {
 	s := w.session
@@ -233,112 +206,4 @@ func (w *rewinding) makePlan() error {
 		}
 		w.files.Recheck(slices.Concat(w.plan.Stale, w.plan.Blocked)...)
 	}
-}
-
-// narrow settles which paths a partial rewind or an edit changes, and returns its target.
-func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
-	if err = w.batch.FlushAll(); err == nil && w.edit != nil {
-		if target, err = w.edit.Derive(w.batch, w.captured.joined); err == nil {
-			err = w.batch.Flush()
-		}
-	}
-	if err != nil {
-		return target, err
-	}
-	if len(w.Paths) > 0 {
-		if err := w.refuseSkipped(slices.Concat(w.captured.Skipped, target.Skipped)); err != nil {
-			return target, err
-		}
-		w.only, err = w.match(w.captured.joined.Tree, target.Tree, w.Dir, w.Paths)
-		return target, err
-	}
-	changes, err := git.Diff(w.batch, w.captured.joined.Tree, target.Tree)
-	w.only = map[Path]bool{}
-	for _, change := range changes {
-		w.only[change.Path] = true
-	}
-	return target, err
-}
-
-// refuseSkipped refuses a path that is asked for by name, and that is skipped now or was at the target.
-func (w *rewinding) refuseSkipped(skips []Skip) error {
-	reasons := map[Path]string{}
-	for _, skip := range skips {
-		reasons[skip.Path] = skip.Reason
-	}
-	for _, spec := range w.Paths {
-		if reason, skipped := git.Within(reasons, Path(path.Join(string(w.Dir), string(spec)))); skipped {
-			return fault.New(fault.Refused, "%s is skipped, now or at that node (%s), so it cannot be rewound safely", QuotePath(spec), reason).
-				Hint("'--to <dir>' writes what the node has of it, if anything, into another folder")
-		}
-	}
-	return nil
-}
-
-// match returns the differing paths that pathspecs choose. Like git, it refuses one that neither tree knows.
-func (r *Repo) match(from, to ID, dir Path, pathspecs []Path) (map[Path]bool, error) {
-	chosen, err := r.git.Matching(from, to, dir, pathspecs)
-	if err != nil || len(pathspecs) == 1 && len(chosen) > 0 {
-		return chosen, err
-	}
-	for _, spec := range pathspecs {
-		if known, err := r.git.Knows(dir, spec, to, from); err != nil {
-			return nil, err
-		} else if !known {
-			return nil, fault.New(fault.NotFound, "pathspec '%s' matches no file, now or at that node", spec).
-				Hint("paths are relative to the current folder; ignored files are never recorded")
-		}
-	}
-	return chosen, nil
-}
-
-// addNodes records the safety node, if the session does not stand on these very files, and the rewind.
-func (w *rewinding) addNodes(t *txn, event string, result *Rewound) error {
-	d, err := t.draft(w.session.ID())
-	if err != nil {
-		return err
-	}
-	from := d.At
-	// Another worktree may have moved the session since the capture.
-	if w.captured != nil && (!w.captured.saved || from == nil || from.ID != w.session.At.ID) {
-		result.Saved = true
-		_, err = d.addStep(notes.Payload{Type: SafetyNode}, w.captured.capture)
-	} else if result.Saved = from == nil; result.Saved {
-		_, err = d.addStep(notes.Payload{Type: SafetyNode}, nil)
-	}
-	if err != nil {
-		return err
-	}
-	key, to := d.tips.Key, w.target.node
-	record := &notes.Rewind{
-		From: cmp.Or(from, d.At).refFrom(key), To: to.refFrom(key), Safety: notes.Position{Node: d.At.refFrom(key), Branch: d.Branch},
-		Partial: w.only != nil, NoFiles: w.captured == nil, Undo: w.Undo,
-	}
-	if result.Safety = d.At.ID; w.edit != nil {
-		record.Action = w.edit.Action
-	}
-	switch {
-	case record.Partial:
-		for _, step := range w.plan.Steps {
-			record.Paths = append(record.Paths, step.Path)
-		}
-		to, result.Branch = d.At, d.Branch
-	case d.tip(w.target.branch) != w.session.tip(w.target.branch) || result.Saved && d.Branch == w.target.branch:
-		result.Branch = "" // the target is no longer that branch's last step
-	}
-	if w.captured != nil {
-		if d.carried.Held, err = notes.WriteList(d.writer, slices.Concat(w.captured.Held(), w.plan.Held)); err != nil {
-			return err
-		}
-		if d.carried.Restored, err = notes.WriteList(d.writer, slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.captured.restored, w.plan.Restored))))); err != nil {
-			return err
-		}
-	}
-	d.carried.Running = nil
-	on := d.writingOn()
-	tip, err := d.tipNode(on)
-	if err == nil {
-		_, err = d.addState(on, tip, notes.Payload{Type: RewindNode, Event: event, Rewind: record}, to, result.Branch)
-	}
-	return err
 }

@@ -3,7 +3,6 @@ package dag
 import (
 	"slices"
 
-	"git-agent/internal/git"
 	"git-agent/notes"
 )
 
@@ -47,30 +46,4 @@ func (r *Repo) RunningAt(n *Node) (calls []ID, err error) {
 		}
 	}
 	return calls, nil
-}
-
-// Store returns where the snapshot is kept, or nil if it is not at hand.
-func (repo Repository) Store() *git.Repo {
-	if repo.node == nil {
-		return nil
-	}
-	return repo.in.git
-}
-
-// FirstHolders returns, by the event of each snapshot of a nested repository, the first node on the way to last that held it.
-func (r *Repo) FirstHolders(last *Node) (map[string]ID, error) {
-	holders := map[string]ID{}
-	for n, err := range r.History(last) {
-		if err != nil {
-			return nil, err
-		}
-		repos, err := r.reposOf(n)
-		if err != nil {
-			return nil, err
-		}
-		for _, repo := range repos {
-			holders[repo.Event] = n.ID
-		}
-	}
-	return holders, nil
 }

@@ -40,6 +40,9 @@ func (r *Repo) MoveIntoRepository() error {
 			return err
 		}
 	}
+	if err := moveEntries(r.sparesDir(), to.sparesDir()); err != nil {
+		return err
+	}
 	// From here on the repository rules, and what stays behind is only state.
 	if err := cmp.Or(os.Chmod(r.GitDir, 0o700), fsutil.SyncDirs(r.GitDir)); err != nil {
 		return err
@@ -73,6 +76,9 @@ func (r *Repo) refsFor(to *Repo) (updates []RefUpdate, err error) {
 // moveEntries moves what the folder to lacks.
 func moveEntries(from, to string) error {
 	entries, _ := os.ReadDir(from) // it need not exist
+	if len(entries) == 0 {
+		return nil
+	}
 	err := os.MkdirAll(to, 0o777)
 	for _, entry := range entries {
 		if target := filepath.Join(to, entry.Name()); !exists(target) {

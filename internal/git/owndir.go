@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -51,7 +52,7 @@ func (r *Repo) RemoveOwn() (freed int64, err error) {
 			return freed, err
 		}
 		freed += DiskUsage(OwnDir(dir))
-		if err := os.RemoveAll(OwnDir(dir)); err != nil {
+		if err := cmp.Or(os.RemoveAll(OwnDir(dir)), os.RemoveAll(filepath.Join(dir, sparesName))); err != nil {
 			return freed, err
 		}
 	}

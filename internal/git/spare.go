@@ -17,12 +17,12 @@ import (
 )
 
 // A spare keeps a nested repository's snapshots through its deletion. It is a
-// bare repository in the outer one's directory, whose objects are hard links to
+// bare repository in the outer one's git directory, whose objects are hard links to
 // the nested one's: so it takes next to no space while that is there.
 
 const (
-	spareLink  = "spare" // in the nested repository's own directory, a symlink to its spare
-	sparesName = "spares"
+	spareLink  = "spare"        // in the nested repository's own directory, a symlink to its spare
+	sparesName = "agent-spares" // not in our own directory, which holds nothing that cannot be made again
 	// In the spare: where the repository has been, the last place last, and its HEAD when all was linked.
 	sparePaths = "agent-paths"
 	spareHead  = "agent-head"
@@ -62,7 +62,7 @@ func (r *Repo) KeepSpare(nested *Repo, u SpareUpdate) error {
 	if strings.HasPrefix(nested.GitDir, r.CommonDir+"/") {
 		return nil // a submodule's store outlasts its folder
 	}
-	dir := filepath.Join(r.LocalPath(sparesName), cmp.Or(nested.SpareName(), nested.sparePrefix()+strings.ToLower(rand.Text()[:10])))
+	dir := filepath.Join(r.sparesDir(), cmp.Or(nested.SpareName(), nested.sparePrefix()+strings.ToLower(rand.Text()[:10])))
 	if target, _ := os.Readlink(nested.SpareLink()); target != dir {
 		_ = os.Remove(nested.SpareLink())
 		if err := os.Symlink(dir, nested.SpareLink()); err != nil {

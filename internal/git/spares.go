@@ -17,11 +17,13 @@ type Spare struct {
 // Name returns what the repository's SpareName is, if it is still there.
 func (s Spare) Name() string { return filepath.Base(s.Dir) }
 
+func (r *Repo) sparesDir() string { return filepath.Join(r.GitDir, sparesName) }
+
 // Spares returns the spares that this worktree keeps.
 func (r *Repo) Spares() (spares []Spare) {
-	entries, _ := os.ReadDir(r.LocalPath(sparesName)) // mostly there is none
+	entries, _ := os.ReadDir(r.sparesDir()) // mostly there is none
 	for _, entry := range entries {
-		dir := filepath.Join(r.LocalPath(sparesName), entry.Name())
+		dir := filepath.Join(r.sparesDir(), entry.Name())
 		if paths := readSparePaths(dir); paths != nil {
 			spares = append(spares, Spare{dir, paths})
 		}

@@ -1,0 +1,71 @@
+package dag
+
+import (
+	"path"
+	"slices"
+
+	"git-agent/internal/fault"
+	"git-agent/internal/git"
+)
+
+// This file settles which paths a partial rewind or an edit changes.
+
+// asksGit reports whether git must be able to read the present tree.
+func (w *rewinding) asksGit() bool { return len(w.Paths) > 0 || w.edit != nil }
+
+// narrow settles which paths a partial rewind or an edit changes, and returns its target.
+func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
+	if err = w.batch.FlushAll(); err == nil && w.edit != nil {
+		if target, err = w.edit.Derive(w.batch, w.captured.joined); err == nil {
+			err = w.batch.Flush()
+		}
+	}
+	if err != nil {
+		return target, err
+	}
+	if len(w.Paths) > 0 {
+		if err := w.refuseSkipped(slices.Concat(w.captured.Skipped, target.Skipped)); err != nil {
+			return target, err
+		}
+		w.only, err = w.match(w.captured.joined.Tree, target.Tree, w.Dir, w.Paths)
+		return target, err
+	}
+	changes, err := git.Diff(w.batch, w.captured.joined.Tree, target.Tree)
+	w.only = map[Path]bool{}
+	for _, change := range changes {
+		w.only[change.Path] = true
+	}
+	return target, err
+}
+
+// refuseSkipped refuses a path that is asked for by name, and that is skipped now or was at the target.
+func (w *rewinding) refuseSkipped(skips []Skip) error {
+	reasons := map[Path]string{}
+	for _, skip := range skips {
+		reasons[skip.Path] = skip.Reason
+	}
+	for _, spec := range w.Paths {
+		if reason, skipped := git.Within(reasons, Path(path.Join(string(w.Dir), string(spec)))); skipped {
+			return fault.New(fault.Refused, "%s is skipped, now or at that node (%s), so it cannot be rewound safely", QuotePath(spec), reason).
+				Hint("'--to <dir>' writes what the node has of it, if anything, into another folder")
+		}
+	}
+	return nil
+}
+
+// match returns the differing paths that pathspecs choose. Like git, it refuses one that neither tree knows.
+func (r *Repo) match(from, to ID, dir Path, pathspecs []Path) (map[Path]bool, error) {
+	chosen, err := r.git.Matching(from, to, dir, pathspecs)
+	if err != nil || len(pathspecs) == 1 && len(chosen) > 0 {
+		return chosen, err
+	}
+	for _, spec := range pathspecs {
+		if known, err := r.git.Knows(dir, spec, to, from); err != nil {
+			return nil, err
+		} else if !known {
+			return nil, fault.New(fault.NotFound, "pathspec '%s' matches no file, now or at that node", spec).
+				Hint("paths are relative to the current folder; ignored files are never recorded")
+		}
+	}
+	return chosen, nil
+}

@@ -1,0 +1,83 @@
+package dag
+
+import (
+	"cmp"
+	"slices"
+
+	"git-agent/notes"
+)
+
+// This file writes the nodes of a rewind.
+
+// addNodes records the safety node, if the session does not stand on these very files, and the rewind.
+func (w *rewinding) addNodes(t *txn, event string, result *Rewound) error {
+	d, err := t.draft(w.session.ID())
+	if err != nil {
+		return err
+	}
+	from := d.At
+	// Another worktree may have moved the session since the capture.
+	if w.captured != nil && (!w.captured.saved || from == nil || from.ID != w.session.At.ID) {
+		result.Saved = true
+		_, err = d.addStep(notes.Payload{Type: SafetyNode}, w.captured.capture)
+	} else if result.Saved = from == nil; result.Saved {
+		_, err = d.addStep(notes.Payload{Type: SafetyNode}, nil)
+	}
+	if err != nil {
+		return err
+	}
+	key, to := d.tips.Key, w.target.node
+	record := &notes.Rewind{
+		From: cmp.Or(from, d.At).refFrom(key), To: to.refFrom(key), Safety: notes.Position{Node: d.At.refFrom(key), Branch: d.Branch},
+		Partial: w.only != nil, NoFiles: w.captured == nil, Undo: w.Undo,
+	}
+	if result.Safety = d.At.ID; w.edit != nil {
+		record.Action = w.edit.Action
+	}
+	switch {
+	case record.Partial:
+		for _, step := range w.plan.Steps {
+			record.Paths = append(record.Paths, step.Path)
+		}
+		to, result.Branch = d.At, d.Branch
+	case d.tip(w.target.branch) != w.session.tip(w.target.branch) || result.Saved && d.Branch == w.target.branch:
+		result.Branch = "" // the target is no longer that branch's last step
+	}
+	if w.captured != nil {
+		if d.carried.Held, err = notes.WriteList(d.writer, slices.Concat(w.captured.Held(), w.plan.Held)); err != nil {
+			return err
+		}
+		if d.carried.Restored, err = notes.WriteList(d.writer, slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.captured.restored, w.plan.Restored))))); err != nil {
+			return err
+		}
+	}
+	d.carried.Running = nil
+	on := d.writingOn()
+	tip, err := d.tipNode(on)
+	if err == nil {
+		_, err = d.addState(on, tip, notes.Payload{Type: RewindNode, Event: event, Rewind: record}, to, result.Branch)
+	}
+	return err
+}
+
+// recordOutcome follows a change of files that leaves the session on its branch,
+// whose last step would else hold what has just been taken back.
+func (w *rewinding) recordOutcome() error {
+	s, err := w.load(w.session.ID())
+	if err != nil {
+		return err
+	}
+	batch := w.git.NewBatch()
+	defer batch.Close()
+	c, err := w.capture(batch, s)
+	if err != nil {
+		return err
+	}
+	return w.publish(batch, func(t *txn) error {
+		d, err := t.draft(s.ID())
+		if t.captured = true; err == nil {
+			_, err = d.addStep(notes.Payload{Type: SafetyNode, Details: Details{Content: []byte(`{"text":"the files as that left them"}`)}}, c)
+		}
+		return err
+	})
+}
