@@ -23,6 +23,7 @@ func TestReplay(t *testing.T) {
 			s.Git("-c", "safe.directory=*", "clone", "-q", "--bare", "--shared", source, "../project")
 			history := s.In("../project")
 			ids := strings.Fields(history.Git("rev-list", "--first-parent", "--reverse", fmt.Sprint("--max-count=", *commits), "HEAD"))
+			t.Logf("replaying %d commits", len(ids))
 			// The files are untracked here, so those that the project tracks against our rules need saying.
 			s.Sh(`rm f; git config agent.capture '*'`)
 			agent := s.Env("GIT_DIR="+history.Dir, "GIT_WORK_TREE="+s.Dir)

@@ -6,6 +6,7 @@
 package testkit
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,8 +24,13 @@ var (
 	crashBinDir = sync.OnceValues(func() (string, error) { return build("crash-bin", "-tags=crashtest") })
 )
 
-// Main builds the commands, runs the tests and cleans up.
+// Main builds the commands, runs the tests and cleans up. With -short, each
+// capture path runs with one git.
 func Main(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		Matrix = []Variant{{}, {CurrentGit: true, Resident: true}}
+		Reftable = Reftable[1:]
+	}
 	err := prepare()
 	code := 1
 	if err == nil {
