@@ -43,7 +43,6 @@ type Origin struct {
 // Blame returns the lines of a file at a node, each with its origin. With no
 // name it takes the file as it is now, and the history of the session's position.
 func Blame(r *dag.Repo, sel dag.Selector, name string, path dag.Path) ([]Line, error) {
-	r.Git().WarmReader()
 	n, err := r.Resolve(sel, cmp.Or(name, "@"))
 	if err != nil {
 		return nil, err

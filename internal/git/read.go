@@ -34,9 +34,6 @@ func (r *Repo) Warm() {
 	r.updater.warm()
 }
 
-// WarmReader starts the helper that reads objects, while other work goes on.
-func (r *Repo) WarmReader() { r.reader.warm() }
-
 // Lookup describes the objects that revisions name, in one round trip.
 func (r *Repo) Lookup(revisions ...string) ([]Info, error) {
 	var request []byte
