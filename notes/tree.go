@@ -108,7 +108,9 @@ func decodeQuickly(data []byte, p *Payload) bool {
 		return false
 	}
 	start, end := content.Index, content.Index+len(content.Raw)
-	if json.Unmarshal(slices.Concat(data[:start], []byte("[]"), data[end:]), p) != nil || string(p.Content) != "[]" {
+	// Of two fields with one name, json takes the last and gjson the first. The stand-in shows that they took the same.
+	standIn := []byte("[\t]")
+	if bytes.Contains(data[end:], standIn) || json.Unmarshal(slices.Concat(data[:start], standIn, data[end:]), p) != nil || !bytes.Equal(p.Content, standIn) {
 		return false
 	}
 	p.Content = data[start:end:end]
