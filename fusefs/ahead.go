@@ -59,7 +59,14 @@ func (b *blobs) readAhead(w *walk, window int64) {
 		}
 		// A size is unknown in a folder that nobody has listed, and so nobody is walking.
 		size, known := b.sizes.Get(e.ID)
-		if !known || size == 0 || size > largestHeld {
+		if !known || size == 0 {
+			continue
+		}
+		if size > largestHeld {
+			if window == lastWindow { // a spool costs too much to start on a guess
+				go w.in.largeBlob(e.ID).start()
+				room -= window / 4
+			}
 			continue
 		}
 		if f, isNew := b.claim(e.ID, size, then); isNew {

@@ -54,6 +54,9 @@ func (m *made) measure() (size int64, sum string, err error) {
 	return size, sum, err
 }
 
+// start makes the first part ahead of its reader, who will be told of a failure.
+func (m *made) start() { _, _ = m.read(nil, 0) }
+
 func (m *made) read(buffer []byte, offset int64) (data []byte, err error) {
 	err = m.contents.with(m, func(s *spool) error {
 		if err := s.fill(max(offset+int64(len(buffer)), leastFill)); err != nil {

@@ -183,14 +183,17 @@ func (b *blob) read(buffer []byte, offset int64) ([]byte, error) {
 		return nil, err
 	}
 	if size > largestHeld {
-		large := made{b.in.contents, b.id, func(out io.Writer) error { return b.in.git.WriteBlob(b.id, out) }}
-		return large.read(buffer, offset)
+		return b.in.largeBlob(b.id).read(buffer, offset)
 	}
 	data, err := b.in.blobs.content(b.id, size, func() *walk { return &walk{b.in, b.name} })
 	if err != nil {
 		return nil, err
 	}
 	return literal(data).read(buffer, offset)
+}
+
+func (v *view) largeBlob(id git.ID) *made {
+	return &made{v.contents, id, func(out io.Writer) error { return v.git.WriteBlob(id, out) }}
 }
 
 // diskFile is the path of a file that never changes.

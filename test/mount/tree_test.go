@@ -313,6 +313,9 @@ func TestNestedRepositories(t *testing.T) {
 	s.Agent("mount", "-u", m.Dir)
 	testkit.Eventually(t, "the server has ended", func() bool { return hasEnded(m.pid) })
 	equalNames(t, m.names(s.Root+"/tmp"))
+
+	s.Remove("sub")
+	testkit.Equal(t, "a file of a deleted repository", mount(t, s).tree(node).Read("sub/x"), "uncommitted\n")
 }
 
 func TestForgedTreeShowsNoGitFolder(t *testing.T) {
