@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"git-agent/dag"
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
@@ -47,11 +45,12 @@ func Blame(r *dag.Repo, sel dag.Selector, name string, path dag.Path) ([]Line, e
 	if err != nil {
 		return nil, err
 	}
-	tree, err := r.TreeOf(n)
+	trace, err := startTrace(r, n, path) // git takes longest, so it starts first
 	if err != nil {
 		return nil, err
 	}
-	item, err := git.Find(r.Git(), tree, string(path))
+	defer trace.blame.Stop()
+	item, err := fileAt(r, n, path)
 	if err != nil {
 		return nil, err
 	}
@@ -74,23 +73,21 @@ func Blame(r *dag.Repo, sel dag.Selector, name string, path dag.Path) ([]Line, e
 	if git.IsBinary(content) || git.IsBinary(recorded) {
 		return nil, fault.New(fault.Invalid, "%s is binary, or stored encrypted, so it has no lines", dag.QuotePath(path)).Hint("'git agent log' shows the steps that changed it")
 	}
-	lines, unrecorded := []Line{}, &Origin{Source: FromUnrecorded}
+	lines, unrecorded := make([]Line, 0, bytes.Count(content, []byte("\n"))+1), &Origin{Source: FromUnrecorded}
 	for text := range strings.Lines(string(content)) {
 		lines = append(lines, Line{len(lines) + 1, strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"), unrecorded})
 	}
 	if !isRecorded {
 		return lines, nil
 	}
-	var kept []int
-	var both errgroup.Group // each starts git
+	var kept []int // the recorded number of each line; nil if nothing has changed
 	if !bytes.Equal(content, recorded) {
-		both.Go(func() (err error) {
-			kept, err = r.Git().LinesKept(recorded, file, len(lines))
-			return err
-		})
+		if kept, err = r.Git().LinesKept(recorded, file, len(lines)); err != nil {
+			return nil, err
+		}
 	}
-	origins := make([]*Origin, bytes.Count(recorded, []byte("\n"))+1)
-	if err := cmp.Or(findOrigins(r, n, path, origins), both.Wait()); err != nil {
+	origins, err := trace.origins(r)
+	if err != nil {
 		return nil, err
 	}
 	for i := range lines {
@@ -98,9 +95,7 @@ func Blame(r *dag.Repo, sel dag.Selector, name string, path dag.Path) ([]Line, e
 		if kept != nil {
 			was = kept[i]
 		}
-		if was > 0 && was <= len(origins) {
-			lines[i].Origin = cmp.Or(origins[was-1], unrecorded)
-		}
+		lines[i].Origin = cmp.Or(lineOf(origins, was), unrecorded)
 	}
 	return lines, nil
 }

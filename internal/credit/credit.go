@@ -37,6 +37,7 @@ type Judge struct {
 	repo    *dag.Repo
 	session *dag.Session
 	read    map[dag.ID]*dag.Node
+	changed map[dag.ID]map[dag.Path]bool // the Files.Changed of captures, as sets
 
 	totals     []index.Total          // of all sessions; nil until needed
 	rivals     map[string][]*dag.Node // the captures of other sessions by their key, oldest first
@@ -52,7 +53,8 @@ func NewJudge(r *dag.Repo, n *dag.Node) (*Judge, error) {
 		return nil, err
 	}
 	return &Judge{
-		repo: r, session: s, read: map[dag.ID]*dag.Node{}, rivals: map[string][]*dag.Node{}, rivalCalls: map[string]*dag.Node{},
+		repo: r, session: s, read: map[dag.ID]*dag.Node{}, changed: map[dag.ID]map[dag.Path]bool{},
+		rivals: map[string][]*dag.Node{}, rivalCalls: map[string]*dag.Node{},
 		alone: slices.Equal(keys, []refs.Key{s.Refs().Key}),
 	}, nil
 }
@@ -116,6 +118,8 @@ func (j *Judge) credit(in *interval, path dag.Path) (Credit, error) {
 		calls = []*dag.Node{n}
 	}
 	calls, own := claimants(calls, path)
+	// A call that a prompt cuts off may have ended long before, and a result alone tells nothing of when its call began.
+	isLoose := own == unnamed && (n.Type == dag.UserInput && n.Agent == "" || calls[0] == n && len(n.NamedPaths()) > 0)
 	rival, isShared, err := j.rivalClaim(in, path)
 	switch {
 	case err != nil:
@@ -124,8 +128,7 @@ func (j *Judge) credit(in *interval, path dag.Path) (Credit, error) {
 		return Credit{Source: FromSession}, nil
 	case own == noClaim:
 		return j.creditWithoutCall(n)
-	// A call that a prompt cuts off may have ended long before, and a result alone tells nothing of when its call began.
-	case rival == own, isShared, own == unnamed && (n.Type == dag.UserInput && n.Agent == "" || calls[0] == n && len(n.NamedPaths()) > 0):
+	case rival == own, isShared, isLoose:
 		return Credit{FromUncertain, calls, true}, nil
 	case len(calls) > 1:
 		return Credit{FromUncertain, calls, false}, nil

@@ -2,10 +2,10 @@ package credit
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"git-agent/dag"
+	"git-agent/internal/git"
 	"git-agent/refs"
 )
 
@@ -18,28 +18,29 @@ func (j *Judge) rivalClaim(in *interval, path dag.Path) (best claim, isShared bo
 	if len(sessions) == 0 {
 		return noClaim, false, err
 	}
-	// Each capture of anyone's narrows down when the change was made.
-	from, to, sighted := in.start, in.end.Files.At, false
-	sawItToo := sawFirst(in.end, path)
+	// Each capture of anyone's narrows down when the change was made: after from, and before to.
+	from, to, theySaw := in.start, in.end.Files.At, false
+	weSaw := j.sawFirst(in.end, path)
 	for _, captures := range sessions {
 		for _, m := range between(captures, in.start, in.end.Files.At) {
-			if sawFirst(m, path) {
-				if sighted = true; !sawItToo {
+			if j.sawFirst(m, path) {
+				if theySaw = true; !weSaw {
 					to = m.Files.At
 				}
-				if m.Type == dag.Checkpoint && len(in.calls) == 0 && !sawItToo {
+				if m.Type == dag.Checkpoint && len(in.calls) == 0 && !weSaw {
 					best = unnamed
 				}
-			} else if sawItToo && m.Files.At.After(from) {
+			} else if weSaw && m.Files.At.After(from) {
 				from = m.Files.At
 			}
 		}
 	}
-	if sighted {
+	if theySaw {
 		from = in.start
 	}
 	for _, captures := range sessions {
-		before := len(captures) - len(between(captures, from, time.Unix(1<<40, 0)))
+		// The last capture before that time tells which calls were running as it began.
+		before := countBefore(captures, from.Add(1))
 		for _, m := range captures[max(0, before-1) : before+len(between(captures, from, to))] {
 			for _, open := range m.Running {
 				if call := j.rivalCalls[open.Event]; call != nil && from.Sub(m.Files.At) < longestCall {
@@ -48,26 +49,36 @@ func (j *Judge) rivalClaim(in *interval, path dag.Path) (best claim, isShared bo
 			}
 		}
 	}
-	return best, sighted && sawItToo && best > noClaim, nil
+	return best, theySaw && weSaw && best > noClaim, nil
 }
 
 // longestCall is how long a call of another session counts as running if no result comes.
 const longestCall = 30 * time.Minute
 
-func sawFirst(n *dag.Node, path dag.Path) bool {
-	return slices.ContainsFunc(n.Files.Changed, func(changed dag.Path) bool {
-		return strings.HasPrefix(string(path), string(changed)) && (len(path) == len(changed) || path[len(changed)] == '/')
-	})
+// sawFirst reports whether a capture was the first in its worktree to see a change to a path.
+func (j *Judge) sawFirst(n *dag.Node, path dag.Path) bool {
+	changed := j.changed[n.ID]
+	if changed == nil && len(n.Files.Changed) > 0 {
+		changed = make(map[dag.Path]bool, len(n.Files.Changed))
+		for _, p := range n.Files.Changed {
+			changed[p] = true
+		}
+		j.changed[n.ID] = changed
+	}
+	_, saw := git.Within(changed, path)
+	return saw
 }
 
 // between returns the captures after from and before to.
 func between(captures []*dag.Node, from, to time.Time) []*dag.Node {
-	search := func(t time.Time) int {
-		i, _ := slices.BinarySearchFunc(captures, t, func(m *dag.Node, t time.Time) int { return m.Files.At.Compare(t) })
-		return i
-	}
-	first := search(from.Add(1))
-	return captures[first:max(first, search(to))]
+	first := countBefore(captures, from.Add(1))
+	return captures[first:max(first, countBefore(captures, to))]
+}
+
+// countBefore returns how many captures were made before a moment.
+func countBefore(captures []*dag.Node, t time.Time) int {
+	i, _ := slices.BinarySearchFunc(captures, t, func(m *dag.Node, t time.Time) int { return m.Files.At.Compare(t) })
+	return i
 }
 
 // rivalsDuring returns the captures of each other session that was at work in the same worktree during an interval.

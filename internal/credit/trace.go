@@ -9,47 +9,18 @@ import (
 	"git-agent/refs"
 )
 
-// findOrigins reads the nodes that git blames while git goes on to older ones.
-func findOrigins(r *dag.Repo, from *dag.Node, path dag.Path, origins []*Origin) (err error) {
-	repos, err := r.Repositories(from)
-	if err != nil {
-		return err
-	}
-	t, start := &tracer{store: r.Git()}, from.ID
-	for _, repo := range repos {
-		if prefix := repo.Path + "/"; repo.Store() != nil && strings.HasPrefix(string(path), string(prefix)) && len(prefix) > len(t.prefix) {
-			t.store, t.prefix, start = repo.Store(), prefix, repo.Snapshot
-		}
-	}
-	runs, gitFailed := make(chan git.Blamed, len(origins)), error(nil)
-	go func() {
-		defer close(runs)
-		gitFailed = t.store.Blame(start, path[len(t.prefix):], func(run git.Blamed) error { runs <- run; return nil })
-	}()
-	err = t.prepare(r, from)
-	known := map[dag.ID]*Origin{}
-	for run := range runs {
-		if err != nil {
-			continue
-		}
-		if known[run.Commit] == nil {
-			known[run.Commit], err = t.origin(run.Commit, t.prefix+run.Path)
-		}
-		for i := max(run.First, 1); i < run.First+run.Count && i <= len(origins); i++ {
-			origins[i-1] = known[run.Commit]
-		}
-	}
-	return cmp.Or(err, gitFailed)
-}
-
-// tracer describes the commits that git blames.
+// tracer finds the origins of one file's lines at one node.
 type tracer struct {
 	*Judge
+	from  *dag.Node
+	blame *git.Blame
 	// store is the repository that holds the file, and prefix its path with a slash if it is a nested one.
 	store   *git.Repo
 	prefix  dag.Path
 	holders map[string]dag.ID // the node that first held each snapshot of a nested repository, by its event
 	rows    map[dag.ID]*tracedRow
+	// restored keeps what beforeRestoring has found, for all the tracers of one blame.
+	restored map[dag.ID][]*Origin
 }
 
 type tracedRow struct {
@@ -57,9 +28,97 @@ type tracedRow struct {
 	parent, prompt *tracedRow
 }
 
-func (t *tracer) prepare(r *dag.Repo, from *dag.Node) (err error) {
-	if t.Judge, err = NewJudge(r, from); err == nil && t.prefix != "" {
-		t.holders, err = r.FirstHolders(from)
+// startTrace sets git to blame a file, in the repository that holds it. Call blame.Stop when done.
+func startTrace(r *dag.Repo, from *dag.Node, path dag.Path) (*tracer, error) {
+	repos, err := r.Repositories(from)
+	if err != nil {
+		return nil, err
+	}
+	t, start := &tracer{from: from, store: r.Git(), restored: map[dag.ID][]*Origin{}}, from.ID
+	for _, repo := range repos {
+		if prefix := repo.Path + "/"; repo.Store() != nil && strings.HasPrefix(string(path), string(prefix)) && len(prefix) > len(t.prefix) {
+			t.store, t.prefix, start = repo.Store(), prefix, repo.Snapshot
+		}
+	}
+	t.blame, err = t.store.StartBlame(start, path[len(t.prefix):])
+	return t, err
+}
+
+// origins returns the origin of each line. It reads the nodes that git blames while git goes on to older ones.
+func (t *tracer) origins(r *dag.Repo) (origins []*Origin, err error) {
+	if err := t.prepare(r); err != nil {
+		return nil, err
+	}
+	known := map[dag.ID]*Origin{}
+	err = t.blame.Read(func(run git.Blamed) (err error) {
+		o, path := known[run.Commit], t.prefix+run.Path
+		if o == nil {
+			if o, err = t.origin(run.Commit, path); err != nil {
+				return err
+			}
+			known[run.Commit] = o
+		}
+		if _, traced := t.restored[o.ID]; !traced && o.Source == FromRestore {
+			t.restored[o.ID], err = t.beforeRestoring(o.ID, path)
+		}
+		origins = append(origins, make([]*Origin, max(0, run.First-1+run.Count-len(origins)))...)
+		earlier := t.restored[o.ID]
+		for i := range run.Count {
+			origins[run.First-1+i] = cmp.Or(lineOf(earlier, run.Was+i), o)
+		}
+		return err
+	})
+	return origins, err
+}
+
+// lineOf returns the origin of a line by its number, or nil.
+func lineOf(origins []*Origin, number int) *Origin {
+	if number < 1 || number > len(origins) {
+		return nil
+	}
+	return origins[number-1]
+}
+
+// beforeRestoring returns the origins that a file had at the node from which an undo, a
+// checkout or a pick brought it back whole. If it was merged instead, there are none.
+func (t *tracer) beforeRestoring(id dag.ID, path dag.Path) ([]*Origin, error) {
+	n, err := t.Node(id)
+	if err != nil {
+		return nil, err
+	}
+	rewind, err := t.Node(n.Parent)
+	if err != nil || rewind.Rewind == nil {
+		return nil, err
+	}
+	source, err := t.repo.Follow(rewind, rewind.Rewind.To)
+	if source == nil || source.SessionID() != n.SessionID() || source.Seq >= n.Seq {
+		return nil, err
+	}
+	then, err1 := fileAt(t.repo, source, path)
+	now, err2 := fileAt(t.repo, n, path)
+	if err := cmp.Or(err1, err2); err != nil || then.ID != now.ID {
+		return nil, err
+	}
+	earlier, err := startTrace(t.repo, source, path)
+	if err != nil {
+		return nil, err
+	}
+	defer earlier.blame.Stop()
+	earlier.restored = t.restored
+	return earlier.origins(t.repo)
+}
+
+func fileAt(r *dag.Repo, n *dag.Node, path dag.Path) (git.Item, error) {
+	tree, err := r.TreeOf(n)
+	if err != nil {
+		return git.Item{}, err
+	}
+	return git.Find(r.Git(), tree, string(path))
+}
+
+func (t *tracer) prepare(r *dag.Repo) (err error) {
+	if t.Judge, err = NewJudge(r, t.from); err == nil && t.prefix != "" {
+		t.holders, err = r.FirstHolders(t.from)
 	}
 	if err != nil {
 		return err

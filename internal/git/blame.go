@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"os/exec"
 	"strconv"
 	"strings"
 )
@@ -13,14 +14,43 @@ type Blamed struct {
 	Commit ID
 	// Path is the file's name in that commit.
 	Path Path
-	// First counts from 1.
-	First, Count int
+	// First is the number of the first line, from 1, and Was its number in that commit.
+	First, Was, Count int
 }
 
-// Blame hands use the runs of a file's lines as git finds them, the newest commit first.
-func (r *Repo) Blame(commit ID, path Path, use func(Blamed) error) error {
-	cmd := r.Plumbing("blame", "--incremental", "--no-textconv", "--ignore-revs-file=", commit.String(), "--", string(path))
-	return pipeFrom(cmd, func(out io.Reader) error { return readBlame(bufio.NewReader(out), use) })
+// Blame is a git blame that is under way.
+type Blame struct {
+	cmd    *exec.Cmd
+	out    io.Reader
+	stderr bytes.Buffer
+}
+
+// StartBlame sets git to work on a file, while the caller goes on. Call Stop when done.
+func (r *Repo) StartBlame(commit ID, path Path) (b *Blame, err error) {
+	b = &Blame{cmd: r.Plumbing("blame", "--incremental", "--no-textconv", "--ignore-revs-file=", commit.String(), "--", string(path))}
+	b.cmd.Stderr = &b.stderr
+	if b.out, err = b.cmd.StdoutPipe(); err != nil {
+		return nil, err
+	}
+	return b, b.cmd.Start()
+}
+
+// Read hands use the runs of lines as git finds them, the newest commit first.
+func (b *Blame) Read(use func(Blamed) error) error {
+	if err := readBlame(bufio.NewReader(b.out), use); err != nil {
+		return err
+	}
+	if err := b.cmd.Wait(); err != nil {
+		return failure(b.cmd, b.stderr.Bytes(), err)
+	}
+	return nil
+}
+
+// Stop ends git if it is still at work.
+func (b *Blame) Stop() {
+	if b.cmd.Process.Kill() == nil {
+		_ = b.cmd.Wait()
+	}
 }
 
 func readBlame(out *bufio.Reader, use func(Blamed) error) error {
@@ -42,6 +72,7 @@ func readBlame(out *bufio.Reader, use func(Blamed) error) error {
 			run = Blamed{}
 		} else if fields := strings.Fields(line); run.Commit == "" && len(fields) == 4 {
 			run.Commit, _ = ParseID(fields[0]) // any other line leaves it empty
+			run.Was, _ = strconv.Atoi(fields[1])
 			run.First, _ = strconv.Atoi(fields[2])
 			run.Count, _ = strconv.Atoi(fields[3])
 		}

@@ -170,9 +170,6 @@ func (q *Ranking) tips(repo *dag.Repo) (tips []tip, err error) {
 		}
 		for _, b := range branches {
 			n, err := s.Node(b.Head)
-			if err == nil {
-				n, err = repo.Outcome(n)
-			}
 			if err != nil {
 				return nil, err
 			}
