@@ -420,6 +420,9 @@ class _Entry:
         """Returns a new copy."""
         return _decode(self.tree)
 
+    def prepare(self) -> None:
+        """Makes the next `value` quick."""
+
     @property
     def text(self) -> str:
         self._text = self._text or _dumps(self.tree)
@@ -435,7 +438,7 @@ _EMPTY: dict[type, Any] = {list: [], dict: {}}
 class _MessageEntry(_Entry):
     """An entry with the view of a private copy of its message, to compare with and to copy from."""
 
-    __slots__ = ("_empty", "_names", "_nested", "view")
+    __slots__ = ("_empty", "_names", "_nested", "_ready", "view")
 
     def __init__(self, message: lc.BaseMessage) -> None:
         super().__init__(_encode(message))
@@ -444,10 +447,21 @@ class _MessageEntry(_Entry):
         self._nested = [name for name in containers if name in self.tree]
         self._empty = [(name, type(state[name])) for name in containers if name not in self.tree]
         self._names = set(state)
+        self._ready: list[Any] = []  # a list, since two threads cannot pop the same copy
         state |= {name: _EMPTY[kind] for name, kind in self._empty if kind in _EMPTY and not state[name]}
         self.view = (cls, state, _EMPTY[dict] if extra == {} else extra)
 
     def value(self) -> Any:
+        try:
+            return self._ready.pop()
+        except IndexError:
+            return self._copy()
+
+    def prepare(self) -> None:
+        if not self._ready:
+            self._ready.append(self._copy())
+
+    def _copy(self) -> Any:
         """Each turn asks for every message, so the usual kinds are copied and not decoded."""
         cls, state, extra = self.view
         if extra or cls not in _MESSAGE_TAGS:
@@ -559,6 +573,7 @@ class _Post:
     entries: list[_Entry] | None = None
     stream: str = ""
     is_base: bool = True  # whether the stream's next event goes as changes to this one
+    is_read_back: bool = False  # whether the next turn may start from its entries
     token: str = ""
     reused: bool = False
     receipt: Future[Json] = field(default_factory=Future)
@@ -823,7 +838,11 @@ class _Link:
                 sent.append(post)
             except Exception as error:
                 failures.append((post, error))
-        for post, answer in zip(sent, helper.send(requests) if sent else [], strict=True):
+        answers = helper.send(requests) if sent else []
+        with contextlib.suppress(Exception):  # whoever loads the entry will meet the same error
+            for entry in (entry for post in sent if post.is_read_back for entry in post.entries or ()):
+                entry.prepare()  # while the disk is at work
+        for post, answer in zip(sent, answers, strict=True):
             if problem := answer.exception():
                 failures.append((post, problem))
             else:
@@ -2060,8 +2079,9 @@ class AgentGitSaver(lg.BaseCheckpointSaver[str]):
             "channels": channels,
         }
         event = {"type": "graph_checkpoint", "time": _time_of(checkpoint), "content": content}
-        receipt = self._ag._link.post(_Post(session, event, entries, _stream_of(key)))
-        return receipt, self._config(ids, key, checkpoint["id"])
+        is_read_back = not key["ns"] and metadata.get("source") != "input"
+        post = _Post(session, event, entries, _stream_of(key), is_read_back=is_read_back)
+        return self._ag._link.post(post), self._config(ids, key, checkpoint["id"])
 
     def _post_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task: str, path: str

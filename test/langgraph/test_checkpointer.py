@@ -92,6 +92,17 @@ def test_histories_equal_those_of_the_memory_saver(ag: AgentGit, build: Any, dur
     assert story(restart) == story(lambda: memory)
 
 
+def test_each_load_gets_messages_of_its_own(ag: AgentGit) -> None:
+    app, config = agent(ag.get_checkpointer()), ag.config("alice", "s")
+    said = app.invoke(say("read f"), config)["messages"]
+    for _ in range(3):
+        loaded = app.get_state(config).values["messages"]
+        assert loaded == said
+        loaded[0].additional_kwargs["seen"] = True
+        loaded[1].tool_calls[0]["args"].clear()
+        loaded[2].content = "changed"
+
+
 def test_another_process_goes_on_with_the_thread(ag: AgentGit) -> None:
     app = agent(ag.get_checkpointer())
     app.invoke(say("one"), THREAD)
