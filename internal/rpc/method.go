@@ -23,8 +23,14 @@ type Call struct {
 	server *server
 }
 
-// Repo returns the repository of the call's folder.
-func (c *Call) Repo() (*dag.Repo, error) { return c.client.Repo() }
+// Repo returns the repository of the call's folder, with its settings as they are now.
+func (c *Call) Repo() (*dag.Repo, error) {
+	repo, err := c.client.Repo()
+	if err != nil {
+		return nil, err
+	}
+	return repo, repo.Git().RefreshConfig()
+}
 
 // OpenSession returns the call's session, by its exact name.
 func (c *Call) OpenSession() (*dag.Repo, *dag.Session, error) {
@@ -69,9 +75,9 @@ var methods = map[string]method{}
 // Define adds a method. Params is a struct that the request's parameters are
 // decoded into. Calls run concurrently, each after the events that were sent before it.
 func Define[Params, Result any](name string, run func(*Call, Params) (Result, error)) {
-	methods[name] = method{run: func(c *Call, encoded json.RawMessage) (any, error) {
+	methods[name] = method{run: func(c *Call, data json.RawMessage) (any, error) {
 		var params Params
-		if err := decodeStrictly(encoded, &params); err != nil {
+		if err := decodeStrictly(data, &params); err != nil {
 			return nil, badParams(err)
 		}
 		return run(c, params)
@@ -79,9 +85,9 @@ func Define[Params, Result any](name string, run func(*Call, Params) (Result, er
 }
 
 // decodeStrictly refuses a name that is neither common nor in params: a misspelt dry_run must not rewind.
-func decodeStrictly(encoded json.RawMessage, params any) error {
+func decodeStrictly(data json.RawMessage, params any) error {
 	var named map[string]json.RawMessage
-	if err := cmp.Or(json.Unmarshal(encoded, params), json.Unmarshal(encoded, &named)); err != nil {
+	if err := cmp.Or(json.Unmarshal(data, params), json.Unmarshal(data, &named)); err != nil {
 		return err
 	}
 	for _, name := range []string{"user", "session", "dir"} {

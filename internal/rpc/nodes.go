@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"encoding/json"
-	"iter"
 	"slices"
 
 	"git-agent/dag"
@@ -44,35 +43,49 @@ type logParams struct {
 	Messages bool     `json:"messages"`
 }
 
-func log(c *Call, p logParams) ([]*dag.Report, error) {
+// log encodes each node while git reads the next.
+func log(c *Call, p logParams) (encoded, error) {
 	repo, start, err := c.Node(p.Node)
 	if err != nil {
 		return nil, err
 	}
-	var nodes iter.Seq2[*dag.Node, error]
-	if nodes = repo.History(start); p.All || p.Branch != "" {
+	nodes := repo.History(start)
+	if p.All || p.Branch != "" {
 		_, s, err := c.OpenSession()
 		if err != nil {
 			return nil, err
 		}
 		nodes = s.Log()
 	}
-	reports := []*dag.Report{}
+	var reports [][]byte
 	for n, err := range nodes {
-		if err != nil || p.Limit > 0 && len(reports) == p.Limit {
-			return reports, err
-		}
-		isStep := n.IsStep() && !dag.IsGraphState(n.Type) && n.Type != dag.BranchNode
-		if p.Branch != "" && n.Branch != p.Branch || !slices.Contains(p.Types, n.Type) && (len(p.Types) > 0 || !isStep) {
+		if err != nil {
+			return nil, err
+		} else if !p.wants(n) {
 			continue
 		}
 		report, err := repo.Report(n, p.Messages)
 		if err != nil {
 			return nil, err
 		}
-		reports = append(reports, report)
+		data, err := report.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		if reports = append(reports, data); len(reports) == p.Limit {
+			break
+		}
 	}
-	return reports, nil
+	return joinList(reports), nil
+}
+
+func (p *logParams) wants(n *dag.Node) bool {
+	if p.Branch != "" && n.Branch != p.Branch {
+		return false
+	} else if len(p.Types) > 0 {
+		return slices.Contains(p.Types, n.Type)
+	}
+	return n.IsStep() && !dag.IsGraphState(n.Type) && n.Type != dag.BranchNode
 }
 
 func conversation(c *Call, p NodeParams) ([]json.RawMessage, error) {

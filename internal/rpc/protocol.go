@@ -47,15 +47,21 @@ func notification(method string, params any) []byte {
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":%s}`, method, bytes.TrimSpace(data))
 }
 
+// encoded is a result that is one line of JSON already.
+type encoded []byte
+
 // response returns a result or a failure. A result may be large, so it is joined on and not encoded a second time.
 func response(id json.RawMessage, result any, failure *responseError) []byte {
 	name := "result"
 	if failure != nil {
 		name, result = "error", failure
 	}
-	data, err := notes.Marshal(result)
-	if err != nil {
-		return response(id, nil, failureOf(err))
+	data, isJSON := result.(encoded)
+	if !isJSON {
+		var err error
+		if data, err = notes.Marshal(result); err != nil {
+			return response(id, nil, failureOf(err))
+		}
 	}
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%q:%s}`, id, name, bytes.TrimSpace(data))
 }
@@ -123,8 +129,12 @@ func (r *request) answer(result any, failure *responseError) []byte {
 	case len(responses) == 0:
 		return nil
 	case g.isBatch:
-		return slices.Concat([]byte("["), bytes.Join(responses, []byte(",")), []byte("]"))
+		return joinList(responses)
 	default:
 		return responses[0]
 	}
+}
+
+func joinList(items [][]byte) encoded {
+	return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
 }

@@ -8,6 +8,13 @@ from kit import agent, git
 from langgraph_hook import AgentGit
 
 
+def test_a_running_helper_follows_the_settings(ag: AgentGit) -> None:
+    ag.checkpoint("alice", "s")
+    for word in ("one", "two"):
+        git("config", "agent.scoreCommand", f"echo {word}")
+        assert ag.score(user_id="alice", session_id="s")[0]["output"].strip() == word
+
+
 def test_answers(ag: AgentGit, repo: Path) -> None:
     agent().invoke({"messages": [("human", "write f broken")]}, config=ag.config("alice", "s"))
 
