@@ -70,6 +70,13 @@ func (c *conversation) turns(count, calls, outputSize int) {
 	must(file.Close())
 }
 
+// append adds one record to the transcript.
+func (c *conversation) append(record event) {
+	file := get(os.OpenFile(c.transcript, os.O_WRONLY|os.O_APPEND, 0))
+	get(file.Write(record.line()))
+	must(file.Close())
+}
+
 // longTurns appends 1,000 turns, which make 100 MB.
 func (c *conversation) longTurns(each func()) {
 	for range 10 {

@@ -16,7 +16,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult, LLMResult
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from langgraph_hook import AgentGit, Event
+from langgraph_hook import AgentGit, BranchTools, Event, VersionTools
 
 
 class Canned(BaseChatModel):
@@ -50,6 +50,20 @@ class Driver:
     def conversation(self) -> list[str]:
         state = self.app.get_state({"configurable": {"thread_id": "s"}})
         return [message.content for message in state.values["messages"]]
+
+    def api(self, name: str, args: list[Any] | None, options: dict[str, Any] | None) -> None:
+        """Calls a method of the adapter. Its result waits for `answer`, since printing it takes time."""
+        owners = (self.ag, BranchTools(self.ag), VersionTools(self.ag))
+        method = next(getattr(owner, name) for owner in owners if hasattr(owner, name))
+        self.result = method(*args or (), **options or {})
+
+    def answer(self) -> str:
+        result, self.result = self.result, None
+        return f"{len(result)} items: {result[:50]}{result[-1:]}" if type(result) is list else repr(result)
+
+    def reopen(self) -> None:
+        self.ag.close()
+        self.ag = AgentGit(user_id="bench", session_id="s")
 
     def tool_boundary(self, starts: bool) -> None:
         callback = self.ag.get_callback()
