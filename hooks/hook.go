@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"git-agent/dag"
+	"git-agent/internal/recorder"
 )
 
 // This file is the hook's own process. It finds the repository, and leaves the work to one operation.
@@ -31,60 +32,63 @@ type Hook struct {
 // Run records the payload, and returns what to print for the agent. It cannot
 // fail: what goes wrong is noted in the repository, for status and the log.
 func (h Hook) Run(stdin io.Reader) (answer string) {
-	deadline := time.After(h.Patience)
-	var payload []byte
-	err := within(deadline, func() error {
+	deadline := time.Now().Add(h.Patience)
+	payload, err := within(time.Until(deadline), func() ([]byte, error) {
 		data, err := io.ReadAll(io.LimitReader(stdin, dag.MaxEventSize+1))
 		_, _ = io.Copy(io.Discard, stdin) // the agent must be able to write it all
-		payload = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
-		return err
+		return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))), err
 	})
-	var fields gjson.Result
-	if err == nil {
-		fields = gjson.ParseBytes(payload)
-	}
+	fields := gjson.ParseBytes(payload)
 	if h.Agent.answer != nil {
 		answer = h.Agent.answer(fields)
 	}
+	if h.Agent == claudeCode && isBorrowed(fields) {
+		return answer
+	}
 	session := cmp.Or(fields.Get("conversation_id").Str, fields.Get("session_id").Str, fields.Get("parentAgentId").Str, fields.Get("sessionId").Str)
-	client := h.client(fields, session)
-	if client == nil || h.Agent == claudeCode && isBorrowed(fields) {
+	client, _ := within(max(time.Until(deadline), timeToReport), func() (*recorder.Client, error) { return h.client(fields, session), nil })
+	if client == nil {
 		return answer
 	}
 	if err == nil {
-		request := request{Agent: h.Agent.Name, Event: h.Event, Scope: h.Scope, User: h.User, Home: h.Agent.home(), Payload: payload, Token: rand.Text()}
-		err = within(deadline, func() error {
-			_, err := recordHook.Call(client, request)
-			return err
-		})
+		q := request{Agent: h.Agent.Name, Event: h.Event, Scope: h.Scope, User: h.User, Home: h.Agent.home(), Payload: payload, Token: rand.Text()}
+		_, err = within(time.Until(deadline), func() (struct{}, error) { return recordHook.Call(client, q) })
 	}
-	switch {
-	case err == nil && client.IsOpen():
-		_ = within(deadline, func() error { client.Close(); return nil }) // it waits for upkeep, which can be left half done
-	case err == nil:
-		client.Close()
-	default:
-		// With nowhere to write, there is no one left to tell.
-		_ = client.NoteFailure(dag.Failure{Selector: dag.Selector{User: h.User, Session: session}, Source: h.Agent.Name, Error: err.Error()})
+	if err == nil {
+		// Closing waits for upkeep, which can be left half done.
+		_, _ = within(time.Until(deadline), func() (any, error) { client.Close(); return nil, nil })
+		return answer
 	}
+	failure := dag.Failure{Selector: dag.Selector{User: h.User, Session: session}, Source: h.Agent.Name, Error: err.Error()}
+	// If this fails too, there is no one left to tell.
+	_, _ = within(timeToReport, func() (any, error) { return nil, client.NoteFailure(failure) })
 	return answer
 }
 
+// timeToReport is what a hook whose patience has run out may still take to find its repository, and to note the failure there.
+const timeToReport = 2 * time.Second
+
 // within turns a panic or a stall into an error.
-func within(deadline <-chan time.Time, do func() error) error {
-	done := make(chan error, 1)
+func within[T any](limit time.Duration, do func() (T, error)) (none T, _ error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
 	go func() {
+		var o outcome
 		defer func() {
 			if cause := recover(); cause != nil {
-				done <- fmt.Errorf("internal error: %v", cause)
+				o.err = fmt.Errorf("internal error: %v", cause)
 			}
+			done <- o
 		}()
-		done <- do()
+		o.value, o.err = do()
 	}()
 	select {
-	case err := <-done:
-		return err
-	case <-deadline:
-		return errors.New("it took too long, and the agent was let go on")
+	case o := <-done:
+		return o.value, o.err
+	case <-time.After(limit):
+		return none, errors.New("it took too long, and the agent was let go on")
 	}
 }

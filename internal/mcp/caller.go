@@ -68,6 +68,7 @@ func (cs *callers) identify(params *sdk.CallToolParamsRaw) (caller, error) {
 		}
 	}
 	switch {
+	case meta("claudecode/toolUseId") != "": // its hook would have recorded that id, so the running calls are other agents'
 	case slices.ContainsFunc(running, func(c caller) bool { return c.Selector != running[0].Selector }):
 		return caller{}, errors.New("several sessions are calling this tool at once, so nothing was done; call it again")
 	case len(running) > 0:

@@ -109,6 +109,16 @@ func TestDeniedCallEnds(t *testing.T) {
 	testkit.Equal(t, "running", gjson.Get(s.Agent("status", "--json"), "running.#").Int(), 1)
 }
 
+func TestHookEndsThoughItCannotNoteItsFailure(t *testing.T) {
+	s := sandbox(t)
+	s.Write(".git/agent/failures.json", "")
+	held, err := os.Open(s.Path(".git/agent/failures.json"))
+	s.Check(err)
+	defer held.Close()
+	s.Check(syscall.Flock(int(held.Fd()), syscall.LOCK_EX))
+	hook(t, s, "not JSON", "claude-code")
+}
+
 func TestParallelTools(t *testing.T) {
 	bothPaths(t, func(t *testing.T, s *testkit.Sandbox) {
 		var group sync.WaitGroup

@@ -12,12 +12,17 @@ import (
 
 type arguments = map[string]any
 
-// connect starts a server, and returns a function that calls its tools.
-func connect(t *testing.T, s *testkit.Sandbox, flags ...string) func(tool string, args arguments) string {
+func serve(t *testing.T, s *testkit.Sandbox, flags ...string) *mcp.ClientSession {
 	transport := &mcp.CommandTransport{Command: s.Command(t.Context(), "git", append([]string{"agent", "mcp"}, flags...)...)}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
 	s.Check(err)
 	t.Cleanup(func() { session.Close() })
+	return session
+}
+
+// connect starts a server, and returns a function that calls its tools.
+func connect(t *testing.T, s *testkit.Sandbox, flags ...string) func(tool string, args arguments) string {
+	session := serve(t, s, flags...)
 	return func(tool string, args arguments) string {
 		t.Helper()
 		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
@@ -74,6 +79,15 @@ func TestMCPActsInTheCallersSession(t *testing.T) {
 	call("checkpoint", nil)
 	testkit.Contains(t, logOf(s).all("session"), "mcp-")
 	testkit.Equal(t, "nodes of the other session", len(logOf(s, "--session", "other")), 1)
+}
+
+func TestMCPTakesNoOtherAgentsCallForItsOwn(t *testing.T) {
+	s := sandbox(t)
+	claude(t, s, "PreToolUse", `, "tool_name": "mcp__git-agent__checkpoint", "tool_use_id": "theirs"`)
+	_, err := serve(t, s).CallTool(t.Context(), &mcp.CallToolParams{Name: "checkpoint", Meta: mcp.Meta{"claudecode/toolUseId": "mine"}})
+	s.Check(err)
+	testkit.Equal(t, "their nodes", logOf(s, "--session", "s1").all("type"), "tool_call")
+	testkit.Contains(t, logOf(s).all("session"), "mcp-")
 }
 
 func TestMCPServerIsMissing(t *testing.T) {
