@@ -35,13 +35,6 @@ func ofType(nodes []gjson.Result, kind string) []gjson.Result {
 
 func changed(n gjson.Result) string { return n.Get("changes.#.path").Raw }
 
-func want[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func TestRecordRewindResume(t *testing.T) {
 	t.Parallel()
 	for _, c := range clients {
@@ -49,47 +42,47 @@ func TestRecordRewindResume(t *testing.T) {
 			t.Parallel()
 			s, m := c.start(t)
 			s.Agent("install", c.agent)
-			want(t, "changes in the worktree", s.Git("status", "--porcelain", "--ignored"), "")
+			testkit.Equal(t, "changes in the worktree", s.Git("status", "--porcelain", "--ignored"), "")
 
 			c.send(t, s, c.program, "task:work")
 			nodes := steps(t, s, 3)
 			calls, results, replies := ofType(nodes, "tool_call"), ofType(nodes, "tool_result"), ofType(nodes, "llm_response")
-			want(t, "prompt", ofType(nodes, "user_input")[0].Get("content.text").Str, "task:work")
-			want(t, "calls, results and replies", [3]int{len(calls), len(results), len(replies)}, [3]int{2, 2, 3})
+			testkit.Equal(t, "prompt", ofType(nodes, "user_input")[0].Get("content.text").Str, "task:work")
+			testkit.Equal(t, "calls, results and replies", [3]int{len(calls), len(results), len(replies)}, [3]int{2, 2, 3})
 			for i, file := range []string{`["hello.txt"]`, `["shell.txt"]`} {
-				want(t, "changes before the call", changed(calls[i]), "[]")
-				want(t, "changes of the call", changed(results[i]), file)
-				want(t, "call of the result", results[i].Get("call_id").Str, calls[i].Get("call_id").Str)
+				testkit.Equal(t, "changes before the call", changed(calls[i]), "[]")
+				testkit.Equal(t, "changes of the call", changed(results[i]), file)
+				testkit.Equal(t, "call of the result", results[i].Get("call_id").Str, calls[i].Get("call_id").Str)
 			}
 			for _, reply := range replies {
-				want(t, "output tokens", reply.Get("usage.output_tokens").Int(), outputTokens)
-				want(t, "cached tokens", reply.Get("usage.cache_read_input_tokens").Int(), cachedTokens)
-				want(t, "has a model", reply.Get("content.model").Exists(), true)
+				testkit.Equal(t, "output tokens", reply.Get("usage.output_tokens").Int(), outputTokens)
+				testkit.Equal(t, "cached tokens", reply.Get("usage.cache_read_input_tokens").Int(), cachedTokens)
+				testkit.Equal(t, "has a model", reply.Get("content.model").Exists(), true)
 			}
-			want(t, "last reply", replies[2].Get("content.text").Str, "All done.")
-			want(t, "failures", gjson.Get(s.Agent("status", "--json"), "failures").Raw, "")
+			testkit.Equal(t, "last reply", replies[2].Get("content.text").Str, "All done.")
+			testkit.Equal(t, "failures", gjson.Get(s.Agent("status", "--json"), "failures").Raw, "")
 
 			// Back to between the two tools.
 			const transcripts = `find ~ -name '*.jsonl' -path "*${1:0:8}*" -exec cksum {} +`
 			session := nodes[0].Get("session").Str
 			before := s.Sh(transcripts, session)
 			resumed := gjson.Parse(s.Agent("resume", "--json", results[0].Get("id").Str))
-			want(t, "hand-over", resumed.Get("hand_over").Str, "")
-			want(t, "files after the rewind", s.Git("status", "--porcelain"), "?? hello.txt")
+			testkit.Equal(t, "hand-over", resumed.Get("hand_over").Str, "")
+			testkit.Equal(t, "files after the rewind", s.Git("status", "--porcelain"), "?? hello.txt")
 
 			c.send(t, s, resumed.Get("command").Str, "task:rest")
 			sent := m.requests()[len(m.requests())-1]
 			for text, kept := range map[string]bool{"task:work": true, "Step 1 of work": true, "hello.txt": true, "task:rest": true, "shell.txt": false, "All done": false} {
-				want(t, "the resumed conversation holds "+text, strings.Contains(sent, text), kept)
+				testkit.Equal(t, "the resumed conversation holds "+text, strings.Contains(sent, text), kept)
 			}
 			after := s.Sh(transcripts, session)
 			for line := range strings.Lines(before) {
-				want(t, "transcript unchanged: "+line, strings.Contains(after+"\n", line), true)
+				testkit.Equal(t, "transcript unchanged: "+line, strings.Contains(after+"\n", line), true)
 			}
 			nodes = steps(t, s, 1)
-			want(t, "session of the resumed conversation", nodes[0].Get("session").Str, resumed.Get("conversation").Str)
-			want(t, "node that it goes on from", nodes[0].Get("from.event").Str, results[0].Get("event").Str)
-			want(t, "replies of the resumed conversation", len(ofType(nodes, "llm_response")), 1)
+			testkit.Equal(t, "session of the resumed conversation", nodes[0].Get("session").Str, resumed.Get("conversation").Str)
+			testkit.Equal(t, "node that it goes on from", nodes[0].Get("from.event").Str, results[0].Get("event").Str)
+			testkit.Equal(t, "replies of the resumed conversation", len(ofType(nodes, "llm_response")), 1)
 			s.Fsck()
 		})
 	}
@@ -107,13 +100,13 @@ func TestSubagent(t *testing.T) {
 			s.Agent("install", "--global", c.agent)
 			c.send(t, s, c.program, "task:delegate")
 			nodes := steps(t, s, len(m.requests()))
-			want(t, "replies", len(ofType(nodes, "llm_response")), len(m.requests()))
+			testkit.Equal(t, "replies", len(ofType(nodes, "llm_response")), len(m.requests()))
 			delegation, result := ofType(nodes, "tool_call")[0], ofType(nodes, "tool_result")[0]
-			want(t, "agent of the delegating call", delegation.Get("agent").Str, "")
-			want(t, "the helper's change", changed(result), `["sub.txt"]`)
-			want(t, "it is a sub-agent's", result.Get("agent").Exists(), true)
-			want(t, "its parent", result.Get("parent_event").Str, delegation.Get("event_id").Str)
-			want(t, "sessions", strings.Count(s.Agent("sessions", "--json"), "\n"), 0)
+			testkit.Equal(t, "agent of the delegating call", delegation.Get("agent").Str, "")
+			testkit.Equal(t, "the helper's change", changed(result), `["sub.txt"]`)
+			testkit.Equal(t, "it is a sub-agent's", result.Get("agent").Exists(), true)
+			testkit.Equal(t, "its parent", result.Get("parent_event").Str, delegation.Get("event_id").Str)
+			testkit.Equal(t, "sessions", strings.Count(s.Agent("sessions", "--json"), "\n"), 0)
 		})
 	}
 }
@@ -126,11 +119,11 @@ func TestAgentRewindsItself(t *testing.T) {
 	s.Write("../mcp.json", `{"mcpServers": {"git-agent": {"command": "git", "args": ["agent", "mcp"]}}}`)
 	s.Checkpoint("--session", "other") // which is live too
 	c.send(t, s, "claude --mcp-config ../mcp.json --strict-mcp-config", "task:retry")
-	want(t, "a tool failed", strings.Contains(m.requests()[len(m.requests())-1], `"is_error":true`), false)
-	want(t, "files", s.Git("status", "--porcelain"), "")
-	want(t, "the first attempt's file", s.Tree(s.Show("main").ID)["shell.txt"] != "", true)
-	want(t, "branch", s.Show("@").Branch, "attempt-2")
-	want(t, "nodes of the other session", len(s.Log("--session", "other")), 1)
+	testkit.Equal(t, "a tool failed", strings.Contains(m.requests()[len(m.requests())-1], `"is_error":true`), false)
+	testkit.Equal(t, "files", s.Git("status", "--porcelain"), "")
+	testkit.Equal(t, "the first attempt's file", s.Tree(s.Show("main").ID)["shell.txt"] != "", true)
+	testkit.Equal(t, "branch", s.Show("@").Branch, "attempt-2")
+	testkit.Equal(t, "nodes of the other session", len(s.Log("--session", "other")), 1)
 }
 
 // Claude Code files conversations by folder, and shortens a long name.
@@ -148,6 +141,6 @@ func TestResumeAfterTheWorktreeIsGone(t *testing.T) {
 	s.Git("worktree", "remove", "--force", "../first")
 
 	c.send(t, second, gjson.Get(second.Agent("resume", "--json", end.Get("id").Str), "command").Str, "task:rest")
-	want(t, "the helper's file", second.Read("sub.txt"), "helped\n")
-	want(t, "the conversation holds the last reply", strings.Contains(m.requests()[len(m.requests())-1], "All done."), true)
+	testkit.Equal(t, "the helper's file", second.Read("sub.txt"), "helped\n")
+	testkit.Equal(t, "the conversation holds the last reply", strings.Contains(m.requests()[len(m.requests())-1], "All done."), true)
 }
