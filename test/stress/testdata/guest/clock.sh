@@ -68,7 +68,7 @@ same 'live after a jump forward' "$(live)" ''
 mine=$(prompt mine --session default)
 jump '-1 minute'
 echo theirs >theirs
-prompt theirs --session new >/dev/null
+git agent checkpoint --session new >/dev/null
 git agent checkout --session default "$mine" >/dev/null 2>&1 && code=0 || code=$?
 same "the exit code of a rewind over another session's file" $code 1
 
