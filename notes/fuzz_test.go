@@ -27,6 +27,7 @@ func FuzzDecodePayload(f *testing.F) {
 
 func FuzzEntryPath(f *testing.F) {
 	f.Add(span{messageTable, "writer", 1234, 1234}.path(1234))
+	f.Add(messageTable + "///0")
 	f.Fuzz(func(t *testing.T, path string) {
 		if e, ok := entryAt(git.Path(path), ""); ok && (e.at.first < 0 || strings.Contains(path, "/../") || strings.Contains(path, "/.git/")) {
 			t.Errorf("%q was taken as %+v", path, e)

@@ -57,7 +57,7 @@ func Within[V any](m map[Path]V, path Path) (value V, ok bool) {
 // system takes for .git, or one of git's own files with the wrong type.
 // A plain folder's store counts as .git, since its hooks and config run programs.
 func Rejected(name string, mode Mode) bool {
-	if name == "." || name == ".." {
+	if name == "" || name == "." || name == ".." {
 		return true
 	}
 	if c := name[0]; c != '.' && c|0x20 != 'g' && c < utf8.RuneSelf && !strings.Contains(name, `\`) {
