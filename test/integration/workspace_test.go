@@ -81,3 +81,32 @@ func TestCrashInWorkspaceRewind(t *testing.T) {
 		})
 	})
 }
+
+// Repositories are deleted right after a step, when packs may be merging, and others are made in their place.
+func TestDeletedRepositoriesModel(t *testing.T) {
+	testkit.Each(t, func(_ *testing.T, s *testkit.Sandbox) {
+		random := rand.New(rand.NewPCG(3, 4))
+		var nodes []string
+		var states []testkit.Files
+		for _, steps := range []int{24, 3} {
+			s.Sh(makeRepositories, "a", "a/deep")
+			for step := range steps {
+				switch repo := []string{"a", "a/deep"}[random.IntN(2)]; random.IntN(8) {
+				case 0:
+					s.In(repo).Git("commit", "-qam", "step", "--allow-empty")
+				case 1:
+					s.In("a/deep").Git("gc", "-q", "--prune=now")
+				default:
+					s.Write(repo+"/x", fmt.Sprint(steps, step))
+				}
+				s.Write("a/count", fmt.Sprint(steps, step))
+				states, nodes = append(states, s.Disk()), append(nodes, s.Checkpoint())
+			}
+			s.Sh("until rm -rf a; do :; done")
+		}
+		for _, i := range random.Perm(len(nodes))[:10] {
+			s.Agent("checkout", nodes[i])
+			s.Same("after a rewind", s.Disk(), states[i])
+		}
+	})
+}
