@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"git-agent/internal/fsutil"
 	"git-agent/internal/memo"
 )
 
@@ -70,7 +71,7 @@ func (m *made) read(buffer []byte, offset int64) (data []byte, err error) {
 
 // contents keeps the bytes of made files.
 type contents struct {
-	dir   string
+	dir   string                   // on the repository's disk, since the temporary folder may be in memory
 	small *memo.Cache[any, *spool] // complete, and in memory
 
 	mu     sync.Mutex
@@ -190,24 +191,13 @@ func (s *spool) add(more []byte) (err error) {
 		return nil
 	}
 	if s.file == nil {
-		if s.file, err = namelessFile(s.dir); err != nil {
+		if s.file, err = fsutil.Nameless(s.dir); err != nil {
 			return err
 		}
 		more, s.data = append(s.data, more...), nil
 	}
 	_, err = s.file.Write(more)
 	return err
-}
-
-// namelessFile prefers the repository's disk, since the temporary folder may be in memory.
-func namelessFile(dir string) (*os.File, error) {
-	f, err := os.CreateTemp(dir, "spool")
-	if err != nil {
-		if f, err = os.CreateTemp("", "agentfs"); err != nil {
-			return nil, err
-		}
-	}
-	return f, os.Remove(f.Name())
 }
 
 func (s *spool) read(buffer []byte, offset int64) ([]byte, error) {

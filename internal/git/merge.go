@@ -2,10 +2,9 @@ package git
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
+
+	"git-agent/internal/fsutil"
 )
 
 // IsBinary reports whether git takes content for binary.
@@ -13,19 +12,18 @@ func IsBinary(content []byte) bool { return bytes.IndexByte(content[:min(len(con
 
 // MergeText merges into ours the change from base to theirs. Conflicts get markers with the given labels.
 func (r *Repo) MergeText(ours, base, theirs []byte, ourLabel, theirLabel string) (merged []byte, clean bool, err error) {
-	dir, err := os.MkdirTemp("", "git-agent-merge-")
-	if err != nil {
-		return nil, false, err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	args := []string{"merge-file", "--stdout", "-L", ourLabel, "-L", "base", "-L", theirLabel}
-	for i, content := range [][]byte{ours, base, theirs} {
-		args = append(args, filepath.Join(dir, strconv.Itoa(i)))
-		if err := os.WriteFile(args[len(args)-1], content, 0o600); err != nil {
+	cmd := r.Plumbing("merge-file", "--stdout", "-L", ourLabel, "-L", "base", "-L", theirLabel, "/dev/fd/3", "/dev/fd/4", "/dev/fd/5")
+	for _, content := range [][]byte{ours, base, theirs} {
+		f, err := fsutil.Nameless("")
+		if err != nil {
 			return nil, false, err
 		}
+		defer f.Close()
+		if _, err := f.WriteAt(content, 0); err != nil { // on macOS git reads from this descriptor's offset
+			return nil, false, err
+		}
+		cmd.ExtraFiles = append(cmd.ExtraFiles, f)
 	}
-	cmd := r.Plumbing(args...)
 	merged, err = Output(cmd, nil)
 	if conflicts := cmd.ProcessState.ExitCode(); conflicts >= 0 && conflicts < 128 {
 		return merged, conflicts == 0, nil
