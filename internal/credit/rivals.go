@@ -107,7 +107,9 @@ func (j *Judge) sessionsDuring(from, to time.Time) (keys []string, err error) {
 	}
 	totals, err := j.allTotals()
 	for _, t := range totals {
-		if t.Key != string(j.session.Refs().Key) && !t.Started.After(to) && from.Sub(t.Updated) < longestCall && !slices.Contains(keys, t.Key) {
+		// The margin before its start allows for a clock that was set back.
+		isNear := t.Started.Sub(to) < longestCall && from.Sub(t.Updated) < longestCall
+		if isNear && t.Key != string(j.session.Refs().Key) && !slices.Contains(keys, t.Key) {
 			keys = append(keys, t.Key)
 		}
 	}
