@@ -47,7 +47,9 @@ func benchMountShapes(b *bench) {
 			{"grep -r", `grep -rl 'a needle' "$2"`, `git grep -l 'a needle' "$6"`, last},
 		} {
 			shell := func(script string) func() string {
-				return func() string { return r.shell(script, m.tree(older), m.tree(newer), last, path.Dir(last), older, newer) }
+				return func() string {
+					return r.shell(script, m.tree(older), m.tree(newer), last, path.Dir(last), older, newer)
+				}
 			}
 			peer := "git " + strings.Fields(job.theirs)[1]
 			t := b.raceFor(0, 3, printing("", job.want, shell(job.ours)).after(m.remount), printing(peer, job.want, shell(job.theirs)))
@@ -135,13 +137,16 @@ func benchAttempts(b *bench) {
 					}
 				}
 			}
-			t := b.raceFor(1, 3, contender{
+			t := b.raceFor(0, 3, contender{
 				prepare: func() { write(ours, changed, job.before, persons); ours.agent("checkpoint") },
 				run:     func() { ours.agent(job.ours, step) }, verify: merged(ours),
 			}, contender{
-				name:    "git " + job.theirs,
-				prepare: func() { write(theirs, changed, job.before, persons); theirs.git("commit", "--allow-empty", "-qam", "Edit") },
-				run:     func() { theirs.git(job.theirs, commit) }, verify: merged(theirs),
+				name: "git " + job.theirs,
+				prepare: func() {
+					write(theirs, changed, job.before, persons)
+					theirs.git("commit", "--allow-empty", "-qam", "Edit")
+				},
+				run: func() { theirs.git(job.theirs, commit) }, verify: merged(theirs),
 			})
 			b.beside("`"+job.ours+"` into edited files"+what, t[0], t[1])
 		}

@@ -26,7 +26,7 @@ type Scratch struct {
 	holds   Snapshot
 	folders map[git.Path]map[string]stamp // what was put in each
 	listed  map[git.Path]stat             // each folder as it was when last listed
-	lent    map[git.Path]bool
+	lent    map[git.Path]bool             // the worktree's paths of which it holds copies
 }
 
 // stamp is how a file was left. That of a folder has only its mode.
@@ -53,33 +53,17 @@ func (w *Worktree) NewScratch(dir string) *Scratch {
 // paths in lend that the snapshot has no use for. They are copies so that the
 // command cannot write to the originals.
 func (s *Scratch) Fill(ctx context.Context, target Snapshot, lend []git.Path) error {
-	lost, err := s.sweep()
+	lost, err1 := s.sweep()
+	steps, err2 := stepsBetween(s.w.repo, s.holds, target)
+	if err := cmp.Or(err1, err2); err != nil {
+		return err
+	}
+	lentBefore := s.lent
+	copies, err := s.relend(target.Tree, lend)
 	if err != nil {
 		return err
 	}
-	steps, err := stepsBetween(s.w.repo, s.holds, target)
-	if err != nil {
-		return err
-	}
-	lending := map[git.Path]bool{}
-	for _, path := range lend {
-		if free, err := isFree(s.w.repo, target.Tree, path); err != nil {
-			return err
-		} else if _, inside := git.Within(lending, path); free && !inside {
-			lending[path] = true
-		}
-	}
-	var copies []git.Path
-	for path := range s.lent {
-		if !lending[path] {
-			err = errors.Join(err, s.remove(path))
-		}
-	}
-	for path := range lending {
-		if !s.lent[path] {
-			copies = append(copies, path)
-		}
-	}
+	s.holds = target
 	writes := map[git.Path]Step{}
 	for _, step := range steps {
 		if step.Old.Mode != 0 {
@@ -87,16 +71,17 @@ func (s *Scratch) Fill(ctx context.Context, target Snapshot, lend []git.Path) er
 		}
 		writes[step.Path] = step
 	}
+	// What the last command deleted or changed comes back from where it came.
 	filters := target.Filters()
 	for _, path := range lost {
-		if root, isLent := lentAbove(s.lent, path); isLent && lending[root] {
+		if root, wasLent := lentAbove(lentBefore, path); wasLent && s.lent[root] {
 			copies = append(copies, path)
-		} else if _, differs := writes[path]; !isLent && !differs {
+		} else if _, differs := writes[path]; !wasLent && !differs {
 			item, failed := git.Find(s.w.repo, target.Tree, string(path))
 			writes[path], err = Step{Change: git.Change{Path: path, New: item}, NewFilter: filters[path]}, errors.Join(err, failed)
 		}
 	}
-	if s.holds, s.lent = target, lending; err != nil {
+	if err != nil {
 		return err
 	}
 	if err := s.write(ctx, writes); err != nil {
@@ -108,6 +93,29 @@ func (s *Scratch) Fill(ctx context.Context, target Snapshot, lend []git.Path) er
 		}
 	}
 	return s.letTheClockTick()
+}
+
+// relend settles which of the wanted paths are lent beside a tree. It removes those that no longer are, and returns the new ones.
+func (s *Scratch) relend(tree git.ID, wanted []git.Path) (added []git.Path, err error) {
+	lent := map[git.Path]bool{}
+	for _, path := range wanted {
+		free, err := isFree(s.w.repo, tree, path)
+		if err != nil {
+			return nil, err
+		}
+		if _, inside := git.Within(lent, path); free && !inside {
+			if lent[path] = true; !s.lent[path] {
+				added = append(added, path)
+			}
+		}
+	}
+	for path := range s.lent {
+		if !lent[path] {
+			err = errors.Join(err, s.remove(path))
+		}
+	}
+	s.lent = lent
+	return added, err
 }
 
 func lentAbove(lent map[git.Path]bool, path git.Path) (git.Path, bool) {
@@ -164,13 +172,17 @@ func (s *Scratch) note(path git.Path) error {
 	if entry.mode == unix.S_IFDIR && s.folders[path] == nil {
 		s.folders[path] = map[string]stamp{}
 	}
-	for known := false; !known; path, entry = path.Parent(), (stamp{mode: unix.S_IFDIR}) {
-		if known = s.folders[path.Parent()] != nil; !known {
-			s.folders[path.Parent()] = map[string]stamp{}
+	for {
+		parent := path.Parent()
+		known := s.folders[parent] != nil
+		if !known {
+			s.folders[parent] = map[string]stamp{}
 		}
-		s.folders[path.Parent()][path.Name()] = entry
+		if s.folders[parent][path.Name()] = entry; known {
+			return nil
+		}
+		path, entry = parent, stamp{mode: unix.S_IFDIR}
 	}
-	return nil
 }
 
 // forget drops a path and all below it, and returns the files among them.
@@ -187,12 +199,14 @@ func (s *Scratch) forget(path git.Path, files []git.Path) []git.Path {
 }
 
 // remove deletes a path, and the folders that this leaves empty.
-func (s *Scratch) remove(path git.Path) (err error) {
-	for first := true; path != "" && err == nil && (first || len(s.folders[path]) == 0); path, first = path.Parent(), false {
+func (s *Scratch) remove(path git.Path) error {
+	for {
 		s.forget(path, nil)
-		err = RemoveTree(s.path(path))
+		err := RemoveTree(s.path(path))
+		if path = path.Parent(); err != nil || path == "" || len(s.folders[path]) > 0 {
+			return err
+		}
 	}
-	return err
 }
 
 // sweep deletes all that is not as it was left, and returns the files that are missing afterwards.

@@ -3,7 +3,6 @@ package answers
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -44,11 +43,4 @@ func edit(s *testkit.Sandbox, path, content string) (call, result string) {
 	call = s.Record(event("tool_call", map[string]any{"tool": "edit", "input": map[string]string{"path": path}}))[0]
 	s.Write(path, content)
 	return call, s.Record(event("tool_result", map[string]string{"tool": "edit", "output": "wrote " + path}))[0]
-}
-
-func equal(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
 }

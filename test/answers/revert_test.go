@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"git-agent/test/testkit"
 )
 
 // The agent and a person change lines of their own, in any order. Each command must part the two exactly.
@@ -41,13 +43,13 @@ func TestPartingTheAgentFromAPerson(t *testing.T) {
 				if i%3 == 0 && slots[i/3] != "" {
 					want = []string{"agent", "outside"}[i/3%2]
 				}
-				equal(t, fmt.Sprint("the source of line ", i+1), line.Source, want)
+				testkit.Equal(t, fmt.Sprint("the source of line ", i+1), line.Source, want)
 			}
-			equal(t, "squashed", s.Git("show", s.Agent("squash", "main")+":f")+"\n", file(true, false))
+			testkit.Equal(t, "squashed", s.Git("show", s.Agent("squash", "main")+":f")+"\n", file(true, false))
 			s.Agent("revert")
-			equal(t, "reverted", s.Read("f"), file(false, true))
+			testkit.Equal(t, "reverted", s.Read("f"), file(false, true))
 			s.Agent("undo")
-			equal(t, "undone", s.Read("f"), file(true, true))
+			testkit.Equal(t, "undone", s.Read("f"), file(true, true))
 		})
 	}
 }

@@ -42,23 +42,23 @@ func TestScoreRanksAttempts(t *testing.T) {
 		}
 		const command = `echo run >>"$ROOT/runs"; cat f; echo "took $(wc -c <f) ms"; ! grep -q not f`
 		ranked := score(s, "--", "sh", "-c", command)
-		equal(t, "the order", []string{ranked[0].Branch, ranked[1].Branch, ranked[2].Branch}, "[attempt-2 main attempt-3]")
-		equal(t, "the best", []int{ranked[0].Passed, ranked[0].Failed, ranked[0].Added, ranked[0].ExitCode}, "[2 1 3 1]")
+		testkit.Equal(t, "the order", []string{ranked[0].Branch, ranked[1].Branch, ranked[2].Branch}, []string{"attempt-2", "main", "attempt-3"})
+		testkit.Equal(t, "the best", []int{ranked[0].Passed, ranked[0].Failed, ranked[0].Added, ranked[0].ExitCode}, []int{2, 1, 3, 1})
 
-		equal(t, "steps", len(score(s, "--steps", "--", "sh", "-c", command)), 4)
-		equal(t, "runs, with three results kept", strings.Count(s.Read(s.Root+"/runs"), "run"), 4)
-		equal(t, "log shows it", strings.Contains(s.Agent("log", "--all"), "[2 passed, 1 failed]"), true)
-		equal(t, "log --json shows it", decode[struct{ Scores []scored }](s, s.Agent("log", "--json", "attempt-2"))[0].Scores[0].Passed, 2)
+		testkit.Equal(t, "steps", len(score(s, "--steps", "--", "sh", "-c", command)), 4)
+		testkit.Equal(t, "runs, with three results kept", strings.Count(s.Read(s.Root+"/runs"), "run"), 4)
+		testkit.Equal(t, "log shows it", strings.Contains(s.Agent("log", "--all"), "[2 passed, 1 failed]"), true)
+		testkit.Equal(t, "log --json shows it", decode[struct{ Scores []scored }](s, s.Agent("log", "--json", "attempt-2"))[0].Scores[0].Passed, 2)
 
-		equal(t, "the highest metric", score(s, "--metric", `took (\d+)`, "--", command)[0].Metric, 23)
-		equal(t, "the lowest metric", score(s, "--metric", `took \d+`, "--lowest", "--", command)[0].Metric, 9)
+		testkit.Equal(t, "the highest metric", score(s, "--metric", `took (\d+)`, "--", command)[0].Metric, 23)
+		testkit.Equal(t, "the lowest metric", score(s, "--metric", `took \d+`, "--lowest", "--", command)[0].Metric, 9)
 
 		s.Write("f", "ok 1\n")
 		s.Checkpoint("--session", "second")
-		equal(t, "the best of two sessions", score(s, "default", "second", "--", command)[0].Session, "second")
+		testkit.Equal(t, "the best of two sessions", score(s, "default", "second", "--", command)[0].Session, "second")
 		s.Git("config", "agent.scoreCommand", command)
-		equal(t, "all attempts", len(score(s, "--all")), 4)
-		equal(t, "exit code for no such program", s.TryAgent("score", "--", "no-such-program").Code, 128)
+		testkit.Equal(t, "all attempts", len(score(s, "--all")), 4)
+		testkit.Equal(t, "exit code for no such program", s.TryAgent("score", "--", "no-such-program").Code, 128)
 		checkNoScratch(t, s)
 	})
 }
@@ -87,9 +87,9 @@ func TestScoreLeavesTheFilesAlone(t *testing.T) {
 		mkdir -p litter/deep web/node_modules/.cache; chmod 500 litter; rm secret
 		if [ "$(cat step)" = 1 ]; then rm -r web; ln -s "$ROOT/repo/web" web; fi`)
 	for _, r := range ranked {
-		equal(t, "exit code, with output "+r.Output, r.ExitCode, 0)
+		testkit.Equal(t, "exit code, with output "+r.Output, r.ExitCode, 0)
 	}
-	equal(t, "the user's files", s.Sh(listing), before)
+	testkit.Equal(t, "the user's files", s.Sh(listing), before)
 	checkNoScratch(t, s)
 }
 
@@ -102,11 +102,11 @@ func TestScoreRunsAgainWithOtherInputs(t *testing.T) {
 		r := score(s, "--", command)[0]
 		return fmt.Sprint(r.Output, r.Cached)
 	}
-	equal(t, "at first", run(s), "1\nfalse")
-	equal(t, "from another terminal", run(s.Env("WINDOWID=7")), "1\ntrue")
+	testkit.Equal(t, "at first", run(s), "1\nfalse")
+	testkit.Equal(t, "from another terminal", run(s.Env("WINDOWID=7")), "1\ntrue")
 	s.Write("node_modules/dep/index.js", "22")
-	equal(t, "with a new dependency", run(s), "22\nfalse")
-	equal(t, "with a new variable", run(s.Env("MODE=fast")), "22 fast\nfalse")
+	testkit.Equal(t, "with a new dependency", run(s), "22\nfalse")
+	testkit.Equal(t, "with a new variable", run(s.Env("MODE=fast")), "22 fast\nfalse")
 }
 
 func TestScoreRepeatsAloneWhatClashed(t *testing.T) {
@@ -119,7 +119,7 @@ func TestScoreRepeatsAloneWhatClashed(t *testing.T) {
 	ranked := score(s, "--steps", "-j2", "--", `cd "$ROOT"
 		mkdir port || { touch clashed; echo 'bind: address already in use'; exit 1; }
 		until test -e clashed; do sleep 0.01; done; rmdir port`)
-	equal(t, "exit codes", []int{ranked[0].ExitCode, ranked[1].ExitCode}, "[0 0]")
+	testkit.Equal(t, "exit codes", []int{ranked[0].ExitCode, ranked[1].ExitCode}, []int{0, 0})
 }
 
 // forks starts children that leave the process group, the environment and the output, and notes their ids.
@@ -141,9 +141,9 @@ func checkEnded(t *testing.T, s *testkit.Sandbox) {
 func TestScoreEndsChildren(t *testing.T) {
 	s := plain(t)
 	s.Checkpoint()
-	equal(t, "timed out", score(s, "--", forks)[0].TimedOut, false)
+	testkit.Equal(t, "timed out", score(s, "--", forks)[0].TimedOut, false)
 	checkEnded(t, s)
-	equal(t, "timed out", score(s, "--timeout", "1s", "--", forks+"; sleep 600")[0].TimedOut, true)
+	testkit.Equal(t, "timed out", score(s, "--timeout", "1s", "--", forks+"; sleep 600")[0].TimedOut, true)
 	checkEnded(t, s)
 }
 
@@ -156,7 +156,7 @@ func TestInterruptLeavesNothing(t *testing.T) {
 		testkit.Eventually(t, "the command runs", func() bool { return os.Remove(s.Root+"/started") == nil })
 		s.Check(cmd.Process.Signal(syscall.SIGINT))
 		_ = cmd.Wait()
-		equal(t, "exit code", cmd.ProcessState.ExitCode(), 130)
+		testkit.Equal(t, "exit code", cmd.ProcessState.ExitCode(), 130)
 		checkEnded(t, s)
 	}
 }
@@ -182,17 +182,17 @@ func TestBisect(t *testing.T) {
 	// The second fails at the first step too, which has no test yet.
 	for _, command := range []string{"grep -q base f", "test -e test && grep -q base f"} {
 		found := decode[culprit](s, s.Agent("bisect", "--json", "--", command))[0]
-		equal(t, "step, call and prompt", []string{found.ID, found.Call.ID, found.Prompt.ID}, []string{want.result, want.call, want.prompt})
-		equal(t, "the patch", strings.Contains(found.Patch, "-base\n+broken\n"), true)
-		equal(t, "it halves", found.Tested <= 6, true)
+		testkit.Equal(t, "step, call and prompt", []string{found.ID, found.Call.ID, found.Prompt.ID}, []string{want.result, want.call, want.prompt})
+		testkit.Equal(t, "the patch", strings.Contains(found.Patch, "-base\n+broken\n"), true)
+		testkit.Equal(t, "it halves", found.Tested <= 6, true)
 	}
 	skipping := decode[culprit](s, s.Agent("bisect", "--json", "--", `if grep -qx 6 test && grep -q broken f; then exit 125; fi; grep -q base f`))[0]
-	equal(t, "untestable", skipping.Untestable, []string{want.result})
-	equal(t, "the text names the prompt", strings.Contains(s.Agent("bisect", "--", "grep -q base f"), "tidy up"), true)
-	equal(t, "trees from a good step on", decode[culprit](s, s.Agent("bisect", "--json", "--good", want.prompt, "--", "grep -q base f"))[0].Trees, 6)
+	testkit.Equal(t, "untestable", skipping.Untestable, []string{want.result})
+	testkit.Equal(t, "the text names the prompt", strings.Contains(s.Agent("bisect", "--", "grep -q base f"), "tidy up"), true)
+	testkit.Equal(t, "trees from a good step on", decode[culprit](s, s.Agent("bisect", "--json", "--good", want.prompt, "--", "grep -q base f"))[0].Trees, 6)
 	testkit.Contains(t, s.TryAgent("bisect", want.call, "--good", want.result, "--", "false").Stderr, "no step on the way")
 	for _, command := range []string{"true", "false"} {
-		equal(t, "exit code for "+command, s.TryAgent("bisect", "--", command).Code, 1)
+		testkit.Equal(t, "exit code for "+command, s.TryAgent("bisect", "--", command).Code, 1)
 	}
 	checkNoScratch(t, s)
 }
@@ -205,5 +205,5 @@ func TestScoreCountsRealGoTests(t *testing.T) {
 	s.Write("m_test.go", `package m; import "testing"; func TestA(*testing.T) {}; func TestB(*testing.T) {}; func TestC(t *testing.T) { t.Fail() }`)
 	s.Checkpoint()
 	r := score(s.Env("GOCACHE="+strings.TrimSpace(string(cache))), "--", "go", "test", "-vet=off", "./...")[0]
-	equal(t, "passed and failed in "+r.Output, []int{r.Passed, r.Failed}, "[2 1]")
+	testkit.Equal(t, "passed and failed in "+r.Output, []int{r.Passed, r.Failed}, []int{2, 1})
 }

@@ -18,16 +18,16 @@ func TestSearchSeesEveryMoveOfARef(t *testing.T) {
 		}
 		const ref = "refs/agents/" + testkit.User + "/default/main"
 		first := prompt(s, "word")
-		equal(t, "at first", found(), 1)
+		testkit.Equal(t, "at first", found(), 1)
 		prompt(s, "word")
 		s.Git("pack-refs", "--all")
-		equal(t, "after a step", found(), 2)
+		testkit.Equal(t, "after a step", found(), 2)
 		s.Git("update-ref", ref, first)
-		equal(t, "after a reset", found(), 1)
+		testkit.Equal(t, "after a reset", found(), 1)
 		s.Git("pack-refs", "--all")
-		equal(t, "packed", found(), 1)
+		testkit.Equal(t, "packed", found(), 1)
 		s.Git("update-ref", "-d", ref)
-		equal(t, "after a deletion", found(), 0)
+		testkit.Equal(t, "after a deletion", found(), 0)
 	}, testkit.Reftable[0])
 }
 
@@ -36,6 +36,6 @@ func TestRedactedTextIsNotFound(t *testing.T) {
 	prompt(s, "the key is swordfish1234")
 	s.Agent("search", "swordfish1234")
 	s.Stdin("swordfish1234\n").Agent("redact", "-")
-	equal(t, "exit code", s.TryAgent("search", "swordfish1234").Code, 1)
-	equal(t, "the snippet holds it", strings.Contains(s.Agent("search", "key"), "swordfish"), false)
+	testkit.Equal(t, "exit code", s.TryAgent("search", "swordfish1234").Code, 1)
+	testkit.Equal(t, "the snippet holds it", strings.Contains(s.Agent("search", "key"), "swordfish"), false)
 }

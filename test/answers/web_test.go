@@ -37,7 +37,7 @@ func TestWebAnswersOnlyItsUser(t *testing.T) {
 	s.Checkpoint()
 	address := serve(t, s)
 	site, token, _ := strings.Cut(address, "/?")
-	equal(t, "on loopback", strings.HasPrefix(site, "http://127.0.0.1:"), true)
+	testkit.Equal(t, "on loopback", strings.HasPrefix(site, "http://127.0.0.1:"), true)
 	for _, c := range []struct {
 		method, path, host string
 		want               int
@@ -58,7 +58,7 @@ func TestWebAnswersOnlyItsUser(t *testing.T) {
 		response, err := http.DefaultTransport.RoundTrip(request)
 		s.Check(err)
 		response.Body.Close()
-		equal(t, fmt.Sprint(c), response.StatusCode, c.want)
+		testkit.Equal(t, fmt.Sprint(c), response.StatusCode, c.want)
 	}
 }
 
@@ -148,7 +148,7 @@ func TestWebPage(t *testing.T) {
 	see(".said[aria-current]", "sh test.sh")
 	s.Check(b.Press("n"))
 	see("td.added", "% 2)) = 1")
-	equal(t, "the link", value("location.hash"), "#node="+edits[2])
+	testkit.Equal(t, "the link", value("location.hash"), any("#node="+edits[2]))
 
 	const background = "getComputedStyle(document.body).backgroundColor"
 	light := value(background)
@@ -156,7 +156,7 @@ func TestWebPage(t *testing.T) {
 	see(".side", "5/6 passed")
 	see(".side", "That made it worse")
 	see("td.added", "Centuries")
-	equal(t, "dark differs", value(background) != light, true)
+	testkit.Equal(t, "dark differs", value(background) != light, true)
 	picture("compare")
 
 	s.Check(b.Press("t", "/", "c", "e", "n", "t", "u", "r", "y", "Enter"))
@@ -177,12 +177,12 @@ func TestWebPage(t *testing.T) {
 	see(".row", markup)
 	see("td.added", markup)
 	see(".file summary b", "<img src=x>ü")
-	equal(t, "the last step", value("location.hash"), "#node="+last)
-	equal(t, "images", value("document.images.length"), 0)
+	testkit.Equal(t, "the last step", value("location.hash"), any("#node="+last))
+	testkit.Equal(t, "images", value("document.images.length"), 0.0)
 	s.Check(b.Resize(900, 700))
 	picture("narrow")
 
-	equal(t, "problems", b.Problems, "[]")
+	testkit.Equal(t, "problems", b.Problems, nil)
 	site, _, _ := strings.Cut(address, "?")
 	for _, request := range b.Requests {
 		if !strings.HasPrefix(request, site) && !strings.HasPrefix(request, "data:") {
