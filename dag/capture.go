@@ -73,6 +73,7 @@ func (r *Repo) capture(batch *git.Batch, s *Session) (*capture, error) {
 // afterLastCapture keeps the times of a worktree's captures in order, even if the
 // clock is set back. That order says whose changes came after a node.
 func (r *Repo) afterLastCapture(now time.Time, nearest []*Session) time.Time {
+	now = now.Round(0) // it is the wall clock that is stored, so compare by that and not by the monotonic one
 	for _, s := range nearest {
 		if files := s.last.Files; files != nil && s.last.Worktree == r.place && !now.After(files.At) {
 			now = files.At.Add(time.Microsecond)
