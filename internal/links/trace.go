@@ -1,6 +1,8 @@
 package links
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -52,64 +54,32 @@ func trace(repo *dag.Repo, commits []git.ID) (Matched, error) {
 		if err != nil || s == nil {
 			continue // one unreadable session must not cost the others their links
 		}
-		t := &tracer{repo: repo, git: repo.Git(), session: s, changes: changes}
-		for _, id := range commits {
-			events, err := t.eventsBehind(id)
-			if err != nil {
-				return nil, err
-			} else if len(events) > 0 {
-				found.add(key, id, events)
-			}
+		if err := traceSession(repo, s, commits, changes, found); err != nil {
+			return nil, err
 		}
 	}
 	return found, nil
 }
 
-type tracer struct {
-	repo    *dag.Repo
-	git     *git.Repo
-	session *dag.Session
-	changes map[git.ID][]git.Change // by commit; all sessions share it
-	nodes   map[git.ID]*dag.Node
-	edits   map[git.Path][]edit // the newest first
-}
-
-// edit is what one step did to one file.
-type edit struct {
-	node     *dag.Node
-	from, to git.ID
-}
-
-func (t *tracer) load() error {
-	t.nodes, t.edits = map[git.ID]*dag.Node{}, map[git.Path][]edit{}
-	for n, err := range t.session.Log() {
-		if err != nil || len(t.nodes) == mostNodes {
+func traceSession(repo *dag.Repo, s *dag.Session, commits []git.ID, changes map[git.ID][]git.Change, found Matched) error {
+	t := &tracer{pastSteps: readBack(repo, s), git: repo.Git(), session: s, changes: changes}
+	defer t.stop()
+	for _, id := range commits {
+		events, err := t.eventsBehind(id)
+		if err := cmp.Or(err, t.err); err != nil {
 			return err
-		}
-		// What a prompt or a rewind finds changed was not the agent's doing.
-		if t.nodes[n.ID] = n; n.Files == nil || len(n.Files.Changed) == 0 || n.Type == dag.UserInput || n.Type == dag.SafetyNode {
-			continue
-		}
-		span, err := t.repo.StepSpan(n)
-		if err != nil {
-			return err
-		}
-		changes, err := git.Diff(t.git, span.From, span.To)
-		if err != nil {
-			return err
-		}
-		// Another session in this worktree may have made the change, and seen it first.
-		own := map[git.Path]bool{}
-		for _, path := range n.Files.Changed {
-			own[path] = true
-		}
-		for _, c := range changes {
-			if _, ok := git.Within(own, c.Path); ok {
-				t.edits[c.Path] = append(t.edits[c.Path], edit{n, c.Old.ID, c.New.ID})
-			}
+		} else if len(events) > 0 {
+			found.add(s.Refs().Key, id, events)
 		}
 	}
 	return nil
+}
+
+type tracer struct {
+	*pastSteps
+	git     *git.Repo
+	session *dag.Session
+	changes map[git.ID][]git.Change // by commit; all sessions share it
 }
 
 func (t *tracer) eventsBehind(id git.ID) (events []string, err error) {
@@ -124,14 +94,16 @@ func (t *tracer) eventsBehind(id git.ID) (events []string, err error) {
 		}
 		t.changes[id] = changes
 	}
-	if t.nodes == nil && t.mayHaveMade(commit, changes) {
-		if err := t.load(); err != nil {
-			return nil, err
-		}
+	since := parentOf(t.git, commit).Time
+	if !t.mayHaveMade(changes, since) {
+		return nil, nil
 	}
+	lastEarlier, ends := t.readUntil(since)
 	makers := map[*dag.Node]bool{}
 	for _, c := range changes {
-		for _, n := range t.makersOf(c, commit) {
+		// Steps from before the previous commit count only if they left that file uncommitted.
+		earlierToo := lastEarlier != nil && (t.versionIn(lastEarlier.ID, c.Path) != c.Old.ID || t.anyHolds(ends, c))
+		for _, n := range t.makersOf(c, t.editsOf(c.Path, commit.Time, earlierToo), since) {
 			makers[n] = true
 		}
 	}
@@ -139,72 +111,93 @@ func (t *tracer) eventsBehind(id git.ID) (events []string, err error) {
 		events = append(events, t.withCauses(n)...)
 	}
 	slices.Sort(events)
-	return slices.Compact(events), err
+	return slices.Compact(events), nil
 }
 
-// mayHaveMade spares reading a session that has rested since the commit before, unless one of its attempts ends with such a file.
-func (t *tracer) mayHaveMade(commit *git.Commit, changes []git.Change) bool {
-	if !t.session.Last().Recorded.Before(parentOf(t.git, commit).Time) {
+// mayHaveMade spares reading a session that has rested since the previous commit, unless one of its attempts ends with such a file.
+func (t *tracer) mayHaveMade(changes []git.Change, since time.Time) bool {
+	if !t.session.Last().Recorded.Before(since) {
 		return len(changes) > 0
 	}
-	return slices.ContainsFunc(t.session.Tips(), func(tip git.ID) bool {
-		end, err := t.git.Commit(tip)
-		return err == nil && slices.ContainsFunc(changes, func(c git.Change) bool {
-			item, _ := git.Find(t.git, end.Tree, string(c.Path))
-			return item.ID == c.New.ID
-		})
-	})
+	tips := t.session.Tips()
+	return slices.ContainsFunc(changes, func(c git.Change) bool { return t.anyHolds(tips, c) })
 }
 
-// makersOf returns the steps that took a file from the version before a commit to the one in it.
-func (t *tracer) makersOf(c git.Change, commit *git.Commit) (makers []*dag.Node) {
-	// A step may end after a commit that its tool made, but cannot begin after it.
-	edits := slices.DeleteFunc(slices.Clone(t.edits[c.Path]), func(e edit) bool {
-		began := e.node
-		if parent := t.nodes[e.node.Parent]; parent != nil {
-			began = parent
+// readUntil reads the steps since a time. It returns the last one before then,
+// and the nodes before then from which the session went on, or may go on.
+func (t *tracer) readUntil(since time.Time) (lastEarlier *dag.Node, ends []git.ID) {
+	ends = slices.Clone(t.session.Tips())
+	if at := t.session.At; at != nil {
+		ends = append(ends, at.ID)
+	}
+	later := map[git.ID]bool{}
+	for n := range t.all() {
+		if n.Recorded.Before(since) {
+			return n, slices.DeleteFunc(ends, func(id git.ID) bool { return later[id] })
 		}
-		return began.Recorded.After(commit.Time)
-	})
-	last := slices.IndexFunc(edits, func(e edit) bool { return e.to == c.New.ID })
-	if last < 0 {
+		later[n.ID], ends = true, append(ends, n.Parent)
+	}
+	return nil, nil
+}
+
+// anyHolds reports whether one of the nodes has a file as a change leaves it.
+func (t *tracer) anyHolds(nodes []git.ID, c git.Change) bool {
+	return slices.ContainsFunc(nodes, func(id git.ID) bool { return id != "" && t.versionIn(id, c.Path) == c.New.ID })
+}
+
+// versionIn returns a file's blob in a commit, or none if either is missing.
+func (t *tracer) versionIn(id git.ID, path git.Path) git.ID {
+	if id == "" {
+		return ""
+	}
+	commit, err := t.git.Commit(id)
+	if err != nil {
+		return ""
+	}
+	item, _ := git.Find(t.git, commit.Tree, string(path))
+	return item.ID
+}
+
+// makersOf returns the steps that took a file from the version before a commit to the one in it. since is the time of the previous commit.
+func (t *tracer) makersOf(c git.Change, edits iter.Seq[edit], since time.Time) (makers []*dag.Node) {
+	// Whether HEAD had the file as before the commit when a step was recorded.
+	sameBase := func(e edit) bool { return t.versionIn(e.node.Files.Head, c.Path) == c.Old.ID }
+	last, found := first(edits, func(e edit) bool { return e.to == c.New.ID })
+	if !found {
 		// The user has touched the file up, or git has converted its line ends.
-		last = slices.IndexFunc(edits, func(e edit) bool { return t.leadsTo(e.node, t.session.At) })
-		if last < 0 || edits[last].to == c.Old.ID || t.committedThen(edits[last].node, c.Path) != c.Old.ID {
+		last, found = first(edits, func(e edit) bool { return t.leadsTo(e.node, t.session.At) })
+		if !found || last.to == c.Old.ID || !sameBase(last) {
 			return nil
 		}
 	}
-	parent, later := parentOf(t.git, commit), edits[last].node
-	for i, e := range edits[last:] {
+	later := last.node
+	for e := range edits {
 		if !t.leadsTo(e.node, later) {
-			continue // another attempt
+			continue // a later step, or another attempt
 		}
-		if i > 0 && (e.to == c.Old.ID || !e.node.Recorded.After(parent.Time) && t.committedThen(e.node, c.Path) != c.Old.ID) {
+		if e != last && (e.to == c.Old.ID || !e.node.Recorded.After(since) && !sameBase(e)) {
 			break // it made an earlier commit
 		}
-		if makers, later = append(makers, e.node), e.node; e.from == c.Old.ID {
+		makers, later = append(makers, e.node), e.node
+		if e.from == c.Old.ID {
 			break
 		}
 	}
 	return makers
 }
 
-// committedThen returns the version of a file that HEAD had when a node was recorded.
-func (t *tracer) committedThen(n *dag.Node, path git.Path) git.ID {
-	if n.Files.Head == "" {
-		return ""
+func first(edits iter.Seq[edit], fits func(edit) bool) (edit, bool) {
+	for e := range edits {
+		if fits(e) {
+			return e, true
+		}
 	}
-	head, err := t.git.Commit(n.Files.Head)
-	if err != nil {
-		return ""
-	}
-	item, _ := git.Find(t.git, head.Tree, string(path))
-	return item.ID
+	return edit{}, false
 }
 
 func (t *tracer) leadsTo(earlier, n *dag.Node) bool {
-	for n != nil && n.Depth > earlier.Depth {
-		n = t.nodes[n.Parent]
+	for n != nil && n.Depth > earlier.Depth && n.Seq > earlier.Seq {
+		n = t.parent(n)
 	}
 	return n != nil && n.ID == earlier.ID
 }
@@ -213,7 +206,7 @@ func (t *tracer) leadsTo(earlier, n *dag.Node) bool {
 func (t *tracer) withCauses(step *dag.Node) []string {
 	events := []string{step.Event}
 	needsCall := step.Type == dag.ToolResult || step.Type == dag.ToolError
-	for n := t.nodes[step.Parent]; n != nil; n = t.nodes[n.Parent] {
+	for n := t.parent(step); n != nil; n = t.parent(n) {
 		if needsCall && n.Type == dag.ToolCall && n.CallID == step.CallID {
 			events, needsCall = append(events, n.Event), false
 		} else if n.Type == dag.UserInput && n.Agent == "" {

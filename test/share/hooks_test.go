@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"git-agent/test/testkit"
 )
@@ -72,6 +73,30 @@ func TestLinksOutlastRewrites(t *testing.T) {
 	later.Agent("fetch", "--commit", "HEAD")
 	m.equal("after a squash merge", behind(later, "HEAD"), append(first, second...))
 	m.equal("another's commit", behind(later, "HEAD~"), []string{})
+}
+
+func TestWorkFromBeforeThePreviousCommitIsLinked(t *testing.T) {
+	m := onFile(t)
+	start := m.Checkpoint()
+	attempt := turn(m.sandbox, "default", "f", "the first attempt\n")
+	turn(m.sandbox, "default", "f", "spoilt again\n")
+	m.Agent("checkout", start)
+	waiting := turn(m.sandbox, "default", "g", "not committed yet\n")
+	for range 5 {
+		turn(m.sandbox, "default", "h", random(uint64(len(m.Log())), 9))
+	}
+	// Commits know only seconds, so this one is put in the next.
+	next := time.Now().Truncate(time.Second).Add(time.Second)
+	time.Sleep(time.Until(next))
+	m.Sh("git add h; git commit -qm h")
+	turn(m.sandbox, "default", "other", "later work\n")
+	m.Sh("git add g; git commit -qm g")
+	m.equal("the steps of a file that waited", behind(m.sandbox, "HEAD"), waiting)
+
+	m.Agent("checkout", "--force", attempt[2])
+	m.Checkpoint()
+	m.Git("commit", "-qm", "f", "f")
+	m.equal("the steps of an attempt that was taken up again", behind(m.sandbox, "HEAD"), attempt)
 }
 
 func TestCommitMadeByTheAgentsTool(t *testing.T) {
