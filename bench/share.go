@@ -32,6 +32,12 @@ func (r *repo) ownObjects() (total int) {
 	return total
 }
 
+func (r *repo) deleteRefs(patterns ...string) {
+	if commands := r.git(append([]string{"for-each-ref", "--format=delete %(refname)"}, patterns...)...); commands != "" {
+		r.pipe(strings.NewReader(commands+"\n"), "git", "update-ref", "--stdin")
+	}
+}
+
 func benchPush(b *bench) {
 	r, text := b.linux(), newProse()
 	sources := lines(r.git("ls-files", "kernel/*.c", "fs/ext4/*.c", "net/ipv4/*.c"))
@@ -60,9 +66,12 @@ func benchPush(b *bench) {
 		check(remote.ownObjects() <= needed+100, "%d objects were sent, where the session has %d", remote.ownObjects(), needed)
 	}
 	t := b.raceFor(1, min(9, *roundsFlag), contender{
-		prepare: newRemote,
-		run:     func() { r.agent("push") },
-		verify:  arrived,
+		prepare: func() {
+			newRemote()
+			r.deleteRefs("refs/agent-remotes", "refs/notes/agents-shared") // as before a first push
+		},
+		run:    func() { r.agent("push") },
+		verify: arrived,
 	}, contender{
 		name:    "`git push` of the same refs",
 		prepare: newRemote,

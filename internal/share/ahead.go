@@ -2,37 +2,51 @@ package share
 
 import (
 	"slices"
-	"strconv"
 
 	"git-agent/dag"
 	"git-agent/internal/git"
 	"git-agent/refs"
 )
 
-// This file fills the caches in a few round trips, where a walk would take one
-// for each object. An error here is met again, and reported, by the walk.
+// This file reads a session's new nodes ahead of need.
 
-func (p *pusher) readCommitsAhead(s *dag.Session, until []git.ID) {
-	const few, most = 50, 2500
-	count := s.Last().Seq
-	args := []string{}
-	for _, tip := range until {
-		if commit, err := p.git.Commit(tip); err == nil {
-			mark, _ := refs.ReadMark(commit)
-			count, args = min(count, s.Last().Seq-mark.Seq), append(args, "^"+tip.String())
-		}
-	}
-	if count < few {
-		return
-	}
-	for _, tip := range s.Tips() {
-		args = append(args, tip.String())
-	}
-	ids, _ := p.git.RevList(append(args, "--max-count="+strconv.FormatInt(min(count, most), 10))...)
-	_, _ = p.git.ReadCommits(ids)
+// guess is the first session's new nodes, if the remote is still as it was last seen.
+type guess struct {
+	key   refs.Key
+	until []git.ID
+	nodes []dag.Commit
 }
 
-// readTreesAhead reads, a level at a time, the folders that nodes change.
+// makeGuess runs while the remote is asked. After a failure it has none, and newNodes meets the cause again.
+func (p *pusher) makeGuess() guess {
+	tracked, err := p.lastSeen()
+	if err != nil || len(p.Sessions) == 0 || p.Replace {
+		return guess{}
+	}
+	s := p.Sessions[0]
+	g := guess{key: s.Refs().Key, until: tipsOf(tracked[s.Refs().Key].Branches)}
+	if g.nodes, err = p.readNodes(s, g.until); err != nil {
+		return guess{}
+	}
+	return g
+}
+
+// newNodes returns the nodes of a session that the given tips do not reach, oldest first.
+func (p *pusher) newNodes(s *dag.Session, until []git.ID) ([]dag.Commit, error) {
+	if g := p.guess(); g.key == s.Refs().Key && slices.Equal(g.until, until) {
+		return g.nodes, nil
+	}
+	return p.readNodes(s, until)
+}
+
+func (p *pusher) readNodes(s *dag.Session, until []git.ID) ([]dag.Commit, error) {
+	nodes, err := p.repo.Commits(s.Refs().Key, s.Tips(), until)
+	p.readTreesAhead(nodes)
+	return nodes, err
+}
+
+// readTreesAhead reads, a level at a time, the folders that nodes change. A diff
+// would take a round trip for each. An error here is met again, and reported, by the diff.
 func (p *pusher) readTreesAhead(nodes []dag.Commit) {
 	var pairs []git.ID // old and new in turn
 	for _, n := range nodes {

@@ -41,19 +41,30 @@ func envFiles(g *git.Repo, sessions []*dag.Session) (files []string, err error) 
 		if opened += len(folders); opened >= mostFolders || len(below) == 0 {
 			break
 		}
-		ignored, err := g.Ignored(below)
-		if err != nil {
+		if folders, err = notIgnored(g, below, mostFolders-opened); err != nil {
 			return nil, err
-		}
-		folders = nil
-		for i, folder := range below {
-			if !ignored[i] && opened+len(folders) < mostFolders {
-				folders = append(folders, folder)
-			}
 		}
 	}
 	slices.Sort(files)
 	return slices.Compact(files), nil
+}
+
+// notIgnored returns the first folders that git does not ignore, up to most of them. There may be thousands, so it asks in batches.
+func notIgnored(g *git.Repo, folders []git.Path, most int) (found []git.Path, err error) {
+	for len(folders) > 0 && len(found) < most {
+		asked := folders[:min(len(folders), max(most, 64))]
+		ignored, err := g.Ignored(asked)
+		if err != nil {
+			return nil, err
+		}
+		for i, folder := range asked {
+			if !ignored[i] {
+				found = append(found, folder)
+			}
+		}
+		folders = folders[len(asked):]
+	}
+	return found[:min(len(found), most)], nil
 }
 
 func isEnvFile(name string) bool {

@@ -94,15 +94,14 @@ func (p *pusher) prepareOne(s *plan) (err error) {
 	if s.kept.Notes == "" { // plain git has pushed the nodes alone
 		until = nil
 	}
-	p.readCommitsAhead(s.session, until)
-	if s.nodes, err = p.repo.Commits(s.key, s.session.Tips(), until); err != nil {
+	p.readers.Warm()
+	if s.nodes, err = p.newNodes(s.session, until); err != nil {
 		return err
 	}
 	s.Nodes = len(s.nodes)
 	var histories []*history
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		p.readTreesAhead(s.nodes)
 		histories, err = p.histories(s)
 		return err
 	})

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"runtime"
@@ -114,8 +115,11 @@ func Push(repo *dag.Repo, options PushOptions) ([]*Pushed, error) {
 type pusher struct {
 	*remote
 	PushOptions
-	// rules waits for the detector, which is set up while the remote is asked.
-	rules    func() error
+	// These three start while the remote is asked, and calling one waits for it.
+	rules    func() error                                // sets up the detector
+	lastSeen func() (map[refs.Key]refs.Published, error) // the sessions as the tracking refs have them
+	guess    func() guess
+
 	detector *secrets.Detector
 	readers  *git.Pool
 
@@ -130,12 +134,16 @@ func newPusher(r *remote, options PushOptions) *pusher {
 		p.detector, err = p.newDetector()
 		return err
 	})
+	p.lastSeen = sync.OnceValues(func() (map[refs.Key]refs.Published, error) { return r.tracked(keysOf(options.Sessions)...) })
+	p.guess = sync.OnceValue(p.makeGuess)
 	go func() { _ = p.rules() }() // whoever needs it gets the error
+	go p.guess()
 	return p
 }
 
 func (p *pusher) close() {
 	_ = p.rules()
+	p.guess()
 	p.readers.Rest()
 }
 
@@ -184,16 +192,25 @@ func (p *pusher) attempt(listed []git.Ref) (results []*Pushed, err error) {
 		return results, nil
 	}
 	if len(push.Updates) > 0 {
-		if err := errors.Join(p.batch.Flush(), p.batch.Sync()); err != nil {
+		if err := p.batch.Flush(); err != nil {
 			return nil, err
 		}
 		crashpoint.Pass("push prepared")
-		track := p.prepareTracking(going)
-		if err := p.git.Push(push); err != nil {
+		var tracking errgroup.Group
+		var updates []git.RefUpdate
+		tracking.Go(func() (err error) {
+			updates, err = p.trackingUpdates(going)
+			return cmp.Or(err, p.batch.Sync())
+		})
+		err := p.git.Push(push)
+		trackingErr := tracking.Wait()
+		if err != nil {
 			return nil, err
 		}
 		crashpoint.Pass("pushed")
-		_ = commitRefs(p.git, track) // the next push or fetch makes up for it
+		if trackingErr == nil { // the next push or fetch makes up for a failure
+			_ = p.repo.WithRefs(func(lock *refs.Lock) error { return lock.Commit(updates, nil) })
+		}
 	}
 	if p.alongside == nil {
 		p.approve(going)
@@ -212,34 +229,27 @@ func (p *pusher) catchUp(published map[refs.Key]refs.Published) error {
 	if len(ours) == 0 {
 		return nil
 	}
-	tracked, err := p.tracked(sortedKeys(ours)...)
+	tracked, err := p.lastSeen()
 	if err != nil {
 		return err
 	}
 	return p.download(ours, tracked)
 }
 
-// prepareTracking starts to work out, during the push, the updates that note what the remote has after it.
-func (p *pusher) prepareTracking(plans []*plan) func() ([]git.RefUpdate, error) {
-	keys, shared := make([]refs.Key, len(plans)), make([]string, len(plans))
+// trackingUpdates returns the updates that note what the remote has after the push.
+func (p *pusher) trackingUpdates(plans []*plan) (updates []git.RefUpdate, err error) {
+	// This runs during the push, and so has time to stop and start helpers.
+	p.readers.Rest()
+	p.git.Warm()
+	shared := make([]string, len(plans))
 	for i, s := range plans {
-		keys[i], shared[i] = s.key, s.key.Shared()
+		shared[i] = s.key.Shared()
 	}
-	var updates []git.RefUpdate
-	var group errgroup.Group
-	group.Go(func() error {
-		p.readers.Rest()
-		p.git.Warm()
-		tracked, err1 := p.tracked(keys...)
-		old, err2 := p.git.ReadRefs(shared...)
-		for i, s := range plans {
-			updates = append(updates, git.RefUpdate{Name: shared[i], Old: old[i], New: s.to.Notes})
-			updates = append(updates, p.tracking.Moves(s.key, tracked[s.key], s.to)...)
-		}
-		return errors.Join(err1, err2)
-	})
-	return func() ([]git.RefUpdate, error) {
-		err := group.Wait()
-		return updates, err
+	tracked, err1 := p.lastSeen()
+	old, err2 := p.git.ReadRefs(shared...)
+	for i, s := range plans {
+		updates = append(updates, git.RefUpdate{Name: shared[i], Old: old[i], New: s.to.Notes})
+		updates = append(updates, p.tracking.Moves(s.key, tracked[s.key], s.to)...)
 	}
+	return updates, cmp.Or(err1, err2)
 }

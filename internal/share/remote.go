@@ -137,18 +137,12 @@ func (r *remote) download(published, tracked map[refs.Key]refs.Published) error 
 	return nil
 }
 
-// commitRefs moves our own refs in one transaction. The updates are made under the lock.
-func commitRefs(g *git.Repo, updates func() ([]git.RefUpdate, error)) error {
-	lock, err := refs.Acquire(g)
-	if err != nil {
-		return err
+func keysOf(sessions []*dag.Session) []refs.Key {
+	keys := make([]refs.Key, len(sessions))
+	for i, s := range sessions {
+		keys[i] = s.Refs().Key
 	}
-	defer lock.Release()
-	moves, err := updates()
-	if err != nil || len(moves) == 0 {
-		return err
-	}
-	return lock.Commit(moves, nil)
+	return keys
 }
 
 func sortedKeys[V any](m map[refs.Key]V) []refs.Key { return slices.Sorted(maps.Keys(m)) }

@@ -34,12 +34,9 @@ func PushWorkspace(repo *dag.Repo, options PushOptions) ([]Part[*Pushed], error)
 		return []Part[*Pushed]{{Results: results}}, err
 	}
 	parts := []Part[*Pushed]{partOf("", results, err)}
-	var going []refs.Key
-	for _, s := range options.Sessions {
-		if key := s.Refs().Key; !slices.ContainsFunc(results, func(r *Pushed) bool { return r.key == key && r.StaysBehind() }) {
-			going = append(going, key)
-		}
-	}
+	going := slices.DeleteFunc(keysOf(options.Sessions), func(key refs.Key) bool {
+		return slices.ContainsFunc(results, func(r *Pushed) bool { return r.key == key && r.StaysBehind() })
+	})
 	for _, in := range nested {
 		results, err := pushNested(repo, in, going, options)
 		if len(results) > 0 || err != nil {
