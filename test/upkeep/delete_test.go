@@ -14,28 +14,28 @@ func TestDeletingASessionFreesItsBytes(t *testing.T) {
 		kept := heavy(s, "big-kept", 1, 2020, "")
 		blob := heavy(s, "big", 2, 2020, "")
 		in(s, "big").Record(`{"type":"user_input","content":"a private prompt"}`)
-		equal(t, "sessions", sessions(s), "big big-kept")
+		testkit.Equal(t, "sessions", sessions(s), "big big-kept")
 		s.Git("commit-graph", "write", "--reachable")
 		s.Git("multi-pack-index", "write")
 		before := s.DiskUsage(".git")
 
-		says(t, s.Agent("sessions", "--delete", "big"), "Deleted 1 session", "Freed 1.0 MiB")
-		equal(t, "a megabyte is back", before-s.DiskUsage(".git") > megabyte*9/10, true)
-		equal(t, "its file is left", has(s, blob), false)
-		equal(t, "its prompt is left", mentions(s, "a private prompt"), false)
-		equal(t, "the other's file is left", has(s, kept), true)
+		testkit.Contains(t, s.Agent("sessions", "--delete", "big"), "Deleted 1 session", "Freed 1.0 MiB")
+		testkit.Equal(t, "a megabyte is back", before-s.DiskUsage(".git") > megabyte*9/10, true)
+		testkit.Equal(t, "its file is left", has(s, blob), false)
+		testkit.Equal(t, "its prompt is left", mentions(s, "a private prompt"), false)
+		testkit.Equal(t, "the other's file is left", has(s, kept), true)
 		if recorder, running := s.Recorder(); running {
 			held := s.Sh(`for p in $(cat /proc/$1/task/*/children); do cat /proc/$p/maps; done`, fmt.Sprint(recorder.PID))
-			equal(t, "the recorder holds a deleted pack", strings.Contains(held, ".old (deleted)"), false)
+			testkit.Equal(t, "the recorder holds a deleted pack", strings.Contains(held, ".old (deleted)"), false)
 		}
 		fails(t, s.TryAgent("sessions", "--delete", "big"), 128, "nothing was deleted", "did you mean '"+testkit.User+"/big-kept'")
 		fails(t, s.TryAgent("sessions", "--delete", "big-kept", "other"), 128, "nothing was deleted")
 		fails(t, s.TryAgent("sessions", "big-kept"), 129)
-		equal(t, "sessions", sessions(s), "big-kept")
+		testkit.Equal(t, "sessions", sessions(s), "big-kept")
 
 		// The recorder's caches must not take the deleted objects for stored.
-		equal(t, "the same file again", heavy(s, "big", 2, 2020, ""), blob)
-		equal(t, "nodes of the new session", len(in(s, "big").Log()), 1)
+		testkit.Equal(t, "the same file again", heavy(s, "big", 2, 2020, ""), blob)
+		testkit.Equal(t, "nodes of the new session", len(in(s, "big").Log()), 1)
 		sound(t, s)
 	}, reftable)
 }
@@ -61,9 +61,9 @@ func TestDeletingSparesWhatIsTheUsers(t *testing.T) {
 			cp linked ../linked/; git -C ../linked add linked`)
 		s.Agent("sessions", "--delete", "default")
 		for i, blob := range append(blobs, loose) {
-			equal(t, fmt.Sprint("blob ", i, " is left"), has(s, blob), true)
+			testkit.Equal(t, fmt.Sprint("blob ", i, " is left"), has(s, blob), true)
 		}
-		equal(t, "our own blob is left", has(s, ours), false)
+		testkit.Equal(t, "our own blob is left", has(s, ours), false)
 		s.Fsck()
 	})
 }
@@ -86,15 +86,15 @@ func TestDeletingSparesWhatWasStagedAndUnstaged(t *testing.T) {
 		stage("fresh")
 		s.Git("reset", "-q", "fresh")
 
-		says(t, s.Agent("sessions", "--delete", "s"), "Freed 1.0 MiB", "stays in git's own packs")
+		testkit.Contains(t, s.Agent("sessions", "--delete", "s"), "Freed 1.0 MiB", "stays in git's own packs")
 		s.Git("reset", "-q")
 		s.Agent("gc")
 		s.Agent("purge", "--force")
 		for _, blob := range staged {
-			equal(t, "the staged file "+blob+" is left", has(s, blob), true)
+			testkit.Equal(t, "the staged file "+blob+" is left", has(s, blob), true)
 		}
-		equal(t, "a file that git never asked for is left", has(s, untouched), false)
-		equal(t, "the prompt is left", mentions(s, "a private prompt"), false)
+		testkit.Equal(t, "a file that git never asked for is left", has(s, untouched), false)
+		testkit.Equal(t, "the prompt is left", mentions(s, "a private prompt"), false)
 		s.Fsck()
 	})
 }
@@ -104,7 +104,7 @@ func TestWhatWasStagedLongAgoIsFreed(t *testing.T) {
 		blob := heavy(s, "s", 1, 2020, "")
 		s.Sh(`touch -d '15 days ago' .git/objects/pack/*.pack`)
 		s.Agent("sessions", "--delete", "s")
-		equal(t, "the file is left", has(s, blob), false)
+		testkit.Equal(t, "the file is left", has(s, blob), false)
 	})
 }
 
@@ -115,7 +115,7 @@ func TestDeletingWaitsForAConflictWithANode(t *testing.T) {
 				s.Write("f", "the agent's\n")
 				node := s.Checkpoint()
 				s.Sh(`echo mine >f; git commit -qam mine; ! git `+command+` $1`, node)
-				says(t, s.Agent("sessions", "--delete", "default"), "until the next 'git agent gc'")
+				testkit.Contains(t, s.Agent("sessions", "--delete", "default"), "until the next 'git agent gc'")
 				s.Sh(`echo both >f; git commit -qa --no-edit`)
 				s.Agent("gc")
 				s.Fsck()
@@ -131,10 +131,10 @@ func TestDeletingWaitsForACommitUnderWay(t *testing.T) {
 		in(s, "s").Checkpoint()
 		s.Write("../editor", "git agent sessions --delete s >../said; echo message >$1\n")
 		s.Env("GIT_EDITOR=sh ../editor").Git("commit", "-qa")
-		says(t, s.Read("../said"), "until the next 'git agent gc'", "index.lock")
-		says(t, s.Agent("gc"), "Freed 1.0 MiB")
-		equal(t, "the session's file is left", has(s, blob), false)
-		equal(t, "the commit's file", s.Git("show", "HEAD:f"), "only in our pack")
+		testkit.Contains(t, s.Read("../said"), "until the next 'git agent gc'", "index.lock")
+		testkit.Contains(t, s.Agent("gc"), "Freed 1.0 MiB")
+		testkit.Equal(t, "the session's file is left", has(s, blob), false)
+		testkit.Equal(t, "the commit's file", s.Git("show", "HEAD:f"), "only in our pack")
 		s.Fsck()
 	})
 }
@@ -143,9 +143,9 @@ func TestDeletingAfterGitGCSaysWhatFreesTheBytes(t *testing.T) {
 	both(t, func(t *testing.T, s *testkit.Sandbox) {
 		blob := heavy(s, "s", 1, 2020, "")
 		s.Git("gc", "-q")
-		says(t, s.Agent("sessions", "--delete", "s"), "1.0 MiB stays in git's own packs", "git gc --prune=now")
+		testkit.Contains(t, s.Agent("sessions", "--delete", "s"), "1.0 MiB stays in git's own packs", "git gc --prune=now")
 		s.Git("gc", "-q", "--prune=now")
-		equal(t, "the file is left", has(s, blob), false)
+		testkit.Equal(t, "the file is left", has(s, blob), false)
 	})
 }
 
@@ -183,7 +183,7 @@ func TestDeletingBesideWriters(t *testing.T) {
 			}
 		}
 		writers.Wait()
-		equal(t, "nodes of the other session", len(in(s, "kept").Log()), len(strings.Fields(s.Read("../acknowledged"))))
+		testkit.Equal(t, "nodes of the other session", len(in(s, "kept").Log()), len(strings.Fields(s.Read("../acknowledged"))))
 		sound(t, s)
 	})
 }
@@ -206,19 +206,19 @@ func TestDeletingABranch(t *testing.T) {
 		s.Agent("checkout", first) // recorded on main, as the session's last node
 		s.Agent("sessions")
 
-		says(t, s.Agent("branch", "--delete", "main"), "Deleted branch main", "Freed 1.0 MiB")
-		equal(t, "the position", s.Show("@").ID, first)
-		equal(t, "its file is left", has(s, blob), false)
-		equal(t, "its text is left", mentions(s, "doomed"), false)
-		equal(t, "the shared step", s.Show(fork).Type, "checkpoint")
-		says(t, string(s.Show(call).Messages), "common", "kept message")
-		says(t, s.Git("notes", "--ref=agents/"+testkit.User+"/default", "show", "refs/agents/"+testkit.User+"/default/attempt-2"), `"epoch":1`)
+		testkit.Contains(t, s.Agent("branch", "--delete", "main"), "Deleted branch main", "Freed 1.0 MiB")
+		testkit.Equal(t, "the position", s.Show("@").ID, first)
+		testkit.Equal(t, "its file is left", has(s, blob), false)
+		testkit.Equal(t, "its text is left", mentions(s, "doomed"), false)
+		testkit.Equal(t, "the shared step", s.Show(fork).Type, "checkpoint")
+		testkit.Contains(t, string(s.Show(call).Messages), "common", "kept message")
+		testkit.Contains(t, s.Git("notes", "--ref=agents/"+testkit.User+"/default", "show", "refs/agents/"+testkit.User+"/default/attempt-2"), `"epoch":1`)
 		fails(t, s.TryAgent("undo"), 128, "has been deleted")
 		fails(t, s.TryAgent("branch", "--delete", "main"), 128, "no branch")
 
 		next := s.Record(`{"type":"llm_call","messages":[{"content":"doomed message"},{"content":"new"}]}`)[0]
-		equal(t, "the next step's parent", s.Show(next).Parent, first)
-		says(t, string(s.Show(next).Messages), "doomed message", "new")
+		testkit.Equal(t, "the next step's parent", s.Show(next).Parent, first)
+		testkit.Contains(t, string(s.Show(next).Messages), "doomed message", "new")
 		sound(t, s)
 	}, reftable)
 }
@@ -239,14 +239,14 @@ func TestDeletingSurvivesAKill(t *testing.T) {
 			s.Sh(`cp -a .git ../start`)
 			for n := 1; ; n++ {
 				r := s.Env(fmt.Sprint("GIT_AGENT_CRASH_AT=", n)).TryAgent(command...)
-				equal(t, "the position", s.Show("@").ID, at)
-				says(t, s.Agent("fsck"), " 0 damaged")
+				testkit.Equal(t, "the position", s.Show("@").ID, at)
+				testkit.Contains(t, s.Agent("fsck"), " 0 damaged")
 				s.TryAgent(command...)
 				s.Agent("gc")
-				equal(t, "the megabyte is back", s.DiskUsage(".git/objects") < megabyte*3/2, true)
-				says(t, s.Git("count-objects", "-v"), "\ngarbage: 0")
+				testkit.Equal(t, "the megabyte is back", s.DiskUsage(".git/objects") < megabyte*3/2, true)
+				testkit.Contains(t, s.Git("count-objects", "-v"), "\ngarbage: 0")
 				if s.Fsck(); r.Code == 0 {
-					equal(t, "it was killed at several steps", n > 5, true)
+					testkit.Equal(t, "it was killed at several steps", n > 5, true)
 					return
 				}
 				s.Sh(`rm -rf .git; cp -a ../start .git`)
@@ -266,22 +266,22 @@ func TestWorkspaceUpkeep(t *testing.T) {
 		in(s, "heavy").Checkpoint()
 		sub.Remove("data")
 		for _, u := range decode[usage](s, s.Agent("gc", "--json")) {
-			equal(t, "'"+u.Session+"' holds the megabyte", u.Bytes >= megabyte, u.Session == "heavy")
+			testkit.Equal(t, "'"+u.Session+"' holds the megabyte", u.Bytes >= megabyte, u.Session == "heavy")
 		}
-		says(t, s.Agent("fsck"), "0 repaired, 0 damaged")
-		says(t, s.Agent("sessions", "--delete", "heavy"), "Freed 1.0 MiB")
-		equal(t, "the nested file is left", has(sub, blob), false)
-		equal(t, "nested sessions", sessions(sub), "light")
+		testkit.Contains(t, s.Agent("fsck"), "0 repaired, 0 damaged")
+		testkit.Contains(t, s.Agent("sessions", "--delete", "heavy"), "Freed 1.0 MiB")
+		testkit.Equal(t, "the nested file is left", has(sub, blob), false)
+		testkit.Equal(t, "nested sessions", sessions(sub), "light")
 
 		in(s, "both").Checkpoint()
 		in(sub, "both").Checkpoint()
-		says(t, s.Agent("sessions", "--delete", "both"), "sub keeps its session")
+		testkit.Contains(t, s.Agent("sessions", "--delete", "both"), "sub keeps its session")
 
 		sub.Agent("sessions", "--delete", "light")
 		fails(t, s.TryAgent("fsck"), 1, "the repository sub lacks 1 of its snapshots")
 
 		s.Agent("purge", "--force")
-		equal(t, "what is left", s.Sh(`find . -path '*agent*'`), "")
+		testkit.Equal(t, "what is left", s.Sh(`find . -path '*agent*'`), "")
 		sub.Fsck()
 	})
 }
@@ -301,10 +301,10 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 		files := s.Disk()
 
 		fails(t, s.TryAgent("purge"), 1, "2 sessions", "purge --force")
-		says(t, s.Agent("purge", "--dry-run"), "Would delete 2 sessions")
-		equal(t, "sessions", sessions(s), "one two")
+		testkit.Contains(t, s.Agent("purge", "--dry-run"), "Would delete 2 sessions")
+		testkit.Equal(t, "sessions", sessions(s), "one two")
 		s.Agent("purge", "--force")
-		equal(t, "the repository", state(), before)
+		testkit.Equal(t, "the repository", state(), before)
 		s.Same("the files", s.Disk(), files)
 		s.Fsck()
 	}, reftable)
@@ -321,20 +321,20 @@ func TestDeletingWhatWasShared(t *testing.T) {
 		s.Agent("push")
 		other.Agent("fetch")
 
-		says(t, s.Agent("branch", "--delete", "main"), "A remote still has")
+		testkit.Contains(t, s.Agent("branch", "--delete", "main"), "A remote still has")
 		s.TryAgent("fetch")
-		equal(t, "branches after a fetch", len(decode[usage](s, s.Agent("branch", "--json"))), 1)
+		testkit.Equal(t, "branches after a fetch", len(decode[usage](s, s.Agent("branch", "--json"))), 1)
 		fails(t, s.TryAgent("push"), 1, "push --replace")
 		s.Agent("push", "--replace")
-		equal(t, "branches on the remote", s.Git("-C", "../remote", "for-each-ref", "--format=%(refname:lstrip=4)", "refs/agents"), "attempt-2")
+		testkit.Equal(t, "branches on the remote", s.Git("-C", "../remote", "for-each-ref", "--format=%(refname:lstrip=4)", "refs/agents"), "attempt-2")
 		sound(t, s)
 
-		says(t, s.Agent("sessions", "--delete", "default"), "A remote still has")
-		equal(t, "refs", s.Git("for-each-ref", "--format=%(refname)", "refs/agent*/**", "refs/notes"), "")
-		equal(t, "the file is left", has(s, blob), false)
+		testkit.Contains(t, s.Agent("sessions", "--delete", "default"), "A remote still has")
+		testkit.Equal(t, "refs", s.Git("for-each-ref", "--format=%(refname)", "refs/agent*/**", "refs/notes"), "")
+		testkit.Equal(t, "the file is left", has(s, blob), false)
 		s.Agent("install", "git")
 		s.Agent("purge", "--force")
-		equal(t, "what is left", s.Sh(`grep -rl agent .git/config .git/hooks 2>/dev/null || true; find .git -name '*agent*'`), "")
+		testkit.Equal(t, "what is left", s.Sh(`grep -rl agent .git/config .git/hooks 2>/dev/null || true; find .git -name '*agent*'`), "")
 		other.Agent("purge", "--force")
 		other.Fsck()
 	})

@@ -57,8 +57,8 @@ func TestFsck(t *testing.T) {
 					s.Agent("sessions", "--delete", "default") // the way on that it names
 				} else {
 					fails(t, r, 0, "repaired: ", c.says)
-					equal(t, "nodes", len(s.Log()), c.nodes)
-					says(t, s.Agent("context", "@"), "a", "b")
+					testkit.Equal(t, "nodes", len(s.Log()), c.nodes)
+					testkit.Contains(t, s.Agent("context", "@"), "a", "b")
 				}
 				s.Checkpoint()
 				sound(t, s)

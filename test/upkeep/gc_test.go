@@ -24,13 +24,13 @@ func TestGCCountsWhatEachSessionAloneHolds(t *testing.T) {
 		s.Write("data", noise(3, megabyte))
 		s.Sh(`git add data; git commit -qm data`)
 		lines := decode[usage](s, s.Agent("gc", "--json"))
-		equal(t, "lines", len(lines), 5)
+		testkit.Equal(t, "lines", len(lines), 5)
 		for _, u := range lines[:4] {
-			equal(t, u.Session+" holds a megabyte", u.Bytes >= megabyte, u.Session == "alone")
-			equal(t, u.Session+" holds little else", u.Bytes%megabyte > 0 && u.Bytes%megabyte < 4096, true)
+			testkit.Equal(t, u.Session+" holds a megabyte", u.Bytes >= megabyte, u.Session == "alone")
+			testkit.Equal(t, u.Session+" holds little else", u.Bytes%megabyte > 0 && u.Bytes%megabyte < 4096, true)
 		}
-		says(t, s.Agent("gc"), "The store holds 2.0 MiB", "No session was deleted")
-		equal(t, "sessions", sessions(s), "twin-2 committed twin-1 alone")
+		testkit.Contains(t, s.Agent("gc"), "The store holds 2.0 MiB", "No session was deleted")
+		testkit.Equal(t, "sessions", sessions(s), "twin-2 committed twin-1 alone")
 	})
 }
 
@@ -51,21 +51,23 @@ func TestGCChooses(t *testing.T) {
 			}
 			return strings.Join(names, " ")
 		}
+		s.StopRecorder() // or it would merge packs at a pause
+		s = s.Env("GIT_AGENT_WATCH=0")
 		objects := s.Run("ls", ".git/objects/pack")
-		equal(t, "by age", chosen("--older-than=30d"), "old newer")
-		equal(t, "by age, forced", chosen("--older-than=30d", "--force"), "old newer named linked")
-		equal(t, "by a great age", chosen("--older-than=100y"), "")
-		equal(t, "to 3.5 MiB", chosen("--max-size=3.5m"), "old")
-		equal(t, "to 1.5 MiB", chosen("--max-size=1.5m"), "old newer named")
-		equal(t, "to nothing", chosen("--max-size=0"), "old newer named linked")
-		equal(t, "of another user", chosen("--max-size=0", "--user=other"), "")
-		equal(t, "packs after dry runs", s.Run("ls", ".git/objects/pack"), objects)
+		testkit.Equal(t, "by age", chosen("--older-than=30d"), "old newer")
+		testkit.Equal(t, "by age, forced", chosen("--older-than=30d", "--force"), "old newer named linked")
+		testkit.Equal(t, "by a great age", chosen("--older-than=100y"), "")
+		testkit.Equal(t, "to 3.5 MiB", chosen("--max-size=3.5m"), "old")
+		testkit.Equal(t, "to 1.5 MiB", chosen("--max-size=1.5m"), "old newer named")
+		testkit.Equal(t, "to nothing", chosen("--max-size=0"), "old newer named linked")
+		testkit.Equal(t, "of another user", chosen("--max-size=0", "--user=other"), "")
+		testkit.Equal(t, "packs after dry runs", s.Run("ls", ".git/objects/pack"), objects)
 		fails(t, s.TryAgent("gc", "--older-than=3m"), 129, "not an age")
 		fails(t, s.TryAgent("gc", "--max-size=lots"), 129, "not a size")
 
-		says(t, s.Agent("gc", "--max-size=1.5m"), "Deleted 3 sessions", "Freed 3.0 MiB")
-		equal(t, "sessions", sessions(s), "live linked")
-		equal(t, "within the size", s.DiskUsage(".git/objects") < megabyte*3/2, true)
+		testkit.Contains(t, s.Agent("gc", "--max-size=1.5m"), "Deleted 3 sessions", "Freed 3.0 MiB")
+		testkit.Equal(t, "sessions", sessions(s), "live linked")
+		testkit.Equal(t, "within the size", s.DiskUsage(".git/objects") < megabyte*3/2, true)
 		sound(t, s)
 	})
 }
@@ -79,11 +81,11 @@ func TestGCOfAbandonedBranches(t *testing.T) {
 		s.Checkpoint()
 		s.Agent("branch", "--abandon")
 		in(s, "current").Checkpoint()
-		says(t, s.Agent("gc", "--abandoned"), "Deleted 1 abandoned branch", "kept: the session stands on it")
-		equal(t, "its file is left", has(s, blob), false)
-		equal(t, "the default session", s.Show("@").Session, "current")
+		testkit.Contains(t, s.Agent("gc", "--abandoned"), "Deleted 1 abandoned branch", "kept: the session stands on it")
+		testkit.Equal(t, "its file is left", has(s, blob), false)
+		testkit.Equal(t, "the default session", s.Show("@").Session, "current")
 		branches := decode[struct{ Branch, Status string }](s, in(s, "default").Agent("branch", "--json"))
-		equal(t, "branches", fmt.Sprint(branches), "[{attempt-2 abandoned}]")
+		testkit.Equal(t, "branches", fmt.Sprint(branches), "[{attempt-2 abandoned}]")
 		sound(t, s)
 	})
 }
@@ -93,13 +95,13 @@ func TestStatusTellsOfTheBudget(t *testing.T) {
 		over := func() bool { return strings.Contains(s.Agent("status"), "Over budget") }
 		s.Git("config", "agent.budget", "1500k")
 		heavy(s, "one", 1, 2020, "")
-		equal(t, "over budget with one", over(), false)
+		testkit.Equal(t, "over budget with one", over(), false)
 		s.Git("gc", "-q") // what git takes over still counts
 		heavy(s, "two", 2, 2021, "")
-		says(t, s.Agent("status"), "about 2.0 MiB", "git agent gc --max-size 1.1MiB")
+		testkit.Contains(t, s.Agent("status"), "about 2.0 MiB", "git agent gc --max-size 1.1MiB")
 		s.Agent("gc", "--max-size", "1.1MiB")
-		equal(t, "over budget after gc", over(), false)
-		equal(t, "sessions", sessions(s), "two")
+		testkit.Equal(t, "over budget after gc", over(), false)
+		testkit.Equal(t, "sessions", sessions(s), "two")
 	})
 }
 
@@ -118,16 +120,16 @@ func TestOnlyOurRefsArePacked(t *testing.T) {
 		}
 		ids := s.Record(events...)
 		testkit.Eventually(t, "our refs are packed", func() bool { return !strings.Contains(s.Try("find", ".git/refs", "-type", "f").Stdout, testkit.User) })
-		equal(t, "the user's refs", theirs(), before)
+		testkit.Equal(t, "the user's refs", theirs(), before)
 		next := in(s, "s7").Checkpoint()
-		equal(t, "the next step's parent", s.Show(next).Parent, ids[7])
+		testkit.Equal(t, "the next step's parent", s.Show(next).Parent, ids[7])
 
 		// A power loss empties the loose ref, behind which is an older value.
 		s.Write(".git/refs/agents/"+testkit.User+"/s7/main", "")
 		s.Agent("sessions")
-		equal(t, "the repaired ref", s.Git("rev-parse", "refs/agents/"+testkit.User+"/s7/main"), next)
+		testkit.Equal(t, "the repaired ref", s.Git("rev-parse", "refs/agents/"+testkit.User+"/s7/main"), next)
 		sound(t, s)
-		equal(t, "git gc", s.Try("git", "gc", "-q"), testkit.Result{})
+		testkit.Equal(t, "git gc", s.Try("git", "gc", "-q"), testkit.Result{})
 	})
 }
 
@@ -148,15 +150,15 @@ func TestPackingBacksOffAndHeals(t *testing.T) {
 	s.Sh(`chmod u+w $1; sed -i 's/soon damaged/soon DAMAGED/' $1`, damaged)
 	s.Git("config", "pack.windowMemory", "nonsense")
 	steps(4)
-	says(t, s.Agent("status"), "packing failed")
-	equal(t, "failures", s.Run("head", "-1", ".git/agent/rollup.failed"), "1")
+	testkit.Contains(t, s.Agent("status"), "packing failed")
+	testkit.Equal(t, "failures", s.Run("head", "-1", ".git/agent/rollup.failed"), "1")
 
 	s.Git("config", "--unset", "pack.windowMemory")
 	steps(1)
-	equal(t, "packs during the pause", len(packs()), 27)
+	testkit.Equal(t, "packs during the pause", len(packs()), 27)
 	s.Run("touch", "-d", "1 minute ago", ".git/agent/rollup.failed")
 	steps(1)
-	equal(t, "few packs after it", len(packs()) < 12, true)
-	equal(t, "status still complains", strings.Contains(s.Agent("status"), "packing failed"), false)
+	testkit.Equal(t, "few packs after it", len(packs()) < 12, true)
+	testkit.Equal(t, "status still complains", strings.Contains(s.Agent("status"), "packing failed"), false)
 	fails(t, s.TryAgent("fsck"), 1, "damaged: "+testkit.User+"/default")
 }

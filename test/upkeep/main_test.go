@@ -75,33 +75,17 @@ func sessions(s *testkit.Sandbox) string {
 	return strings.Join(names, " ")
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func says(t *testing.T, output string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(output, phrase) {
-			t.Fatalf("%q is not in:\n%s", phrase, output)
-		}
-	}
-}
-
 func fails(t *testing.T, r testkit.Result, code int, phrases ...string) {
 	t.Helper()
 	if r.Code != code {
 		t.Fatalf("want exit %d, got %s", code, r)
 	}
-	says(t, r.Stdout+r.Stderr, phrases...)
+	testkit.Contains(t, r.Stdout+r.Stderr, phrases...)
 }
 
 // sound checks that neither git nor git agent finds anything to say.
 func sound(t *testing.T, s *testkit.Sandbox) {
 	t.Helper()
 	s.Fsck()
-	says(t, s.Agent("fsck"), ": 0 repaired, 0 damaged")
+	testkit.Contains(t, s.Agent("fsck"), ": 0 repaired, 0 damaged")
 }

@@ -51,16 +51,16 @@ func TestDeletingAtRandomHarmsNothingElse(t *testing.T) {
 				} else {
 					fails(t, r, 1)
 				}
-				equal(t, "the position", agent.Show("@").ID, at)
+				testkit.Equal(t, "the position", agent.Show("@").ID, at)
 			default:
 				s.TryAgent("sessions", "--delete", name)
 			}
 			left := strings.Fields(s.Git("rev-list", "--glob=refs/agents"))
 			maps.DeleteFunc(made, func(id string, _ content) bool { return !slices.Contains(left, id) })
 		}
-		equal(t, "branches were deleted and nodes are left", deletions > 0 && len(made) > 0, true)
+		testkit.Equal(t, "branches were deleted and nodes are left", deletions > 0 && len(made) > 0, true)
 		for id, want := range made {
-			equal(t, "node "+id, read(id), want)
+			testkit.Equal(t, "node "+id, read(id), want)
 		}
 		sound(t, s)
 	})

@@ -23,10 +23,10 @@ func TestDeletingTakesScoresAlong(t *testing.T) {
 			in(s, session).Checkpoint()
 			in(s, session).Agent("score", "--", "cat", "lib/out")
 		}
-		equal(t, "the output is kept at first", mentions(s, "printed by goes"), true)
+		testkit.Equal(t, "the output is kept at first", mentions(s, "printed by goes"), true)
 		s.Agent("sessions", "--delete", "goes")
-		equal(t, "the deleted session's output is left", mentions(s, "printed by goes"), false)
-		equal(t, "the other's output is left", mentions(s, "printed by stays"), true)
+		testkit.Equal(t, "the deleted session's output is left", mentions(s, "printed by goes"), false)
+		testkit.Equal(t, "the other's output is left", mentions(s, "printed by stays"), true)
 	})
 }
 
@@ -36,14 +36,14 @@ func TestDeletingTakesHookStateAlong(t *testing.T) {
 		s.Write("../t.jsonl", `{"type":"assistant","uuid":"u1","sessionId":"s1","timestamp":"2026-01-01T00:00:00Z",`+
 			`"message":{"id":"m1","role":"assistant","stop_reason":"end_turn","content":[{"type":"text","text":"the zebra"}]}}`+"\n")
 		prompt(s, "second")
-		equal(t, "the reply is recorded", mentions(s, "the zebra"), true)
+		testkit.Equal(t, "the reply is recorded", mentions(s, "the zebra"), true)
 		s.Agent("sessions", "--delete", "s1")
 		prompt(s, "third")
-		equal(t, "the deleted reply is back", mentions(s, "the zebra"), false)
+		testkit.Equal(t, "the deleted reply is back", mentions(s, "the zebra"), false)
 
 		s.Remove("../t.jsonl")
 		s.Agent("gc", "--max-size", "0", "--force")
-		equal(t, "the hooks' files", s.Sh("ls .git/agent/hooks"), "claude-code")
+		testkit.Equal(t, "the hooks' files", s.Sh("ls .git/agent/hooks"), "claude-code")
 	})
 }
 
@@ -58,14 +58,14 @@ func TestNestedRepositoriesOfOtherWorktrees(t *testing.T) {
 		linked.Remove("lib/work")
 		in(linked, "stays").Checkpoint()
 		s.Agent("sessions", "--delete", "goes")
-		equal(t, "the file is left", mentions(lib, "the zebra"), false)
+		testkit.Equal(t, "the file is left", mentions(lib, "the zebra"), false)
 		sound(t, linked)
 
 		s.Sh(`git config extensions.worktreeConfig true; git config core.hooksPath .hooks; git -C ../linked config --worktree agent.budget 1g`)
 		linked.Agent("install", "git")
 		lib.Agent("install", "claude-code", "git")
 		fails(t, s.TryAgent("purge", "--force"), 0, "1 in ../linked/lib")
-		equal(t, "what is left", s.Sh(`find .git ../linked ~ -name '*agent*' -type f -o -name agent
+		testkit.Equal(t, "what is left", s.Sh(`find .git ../linked ~ -name '*agent*' -type f -o -name agent
 			grep -rlE 'git-agent|\[agent' .git ../linked ~ || true`), "")
 	})
 }
@@ -84,7 +84,7 @@ func TestFlagsThatDoNotNarrowAreRefused(t *testing.T) {
 	for _, args := range [][]string{{"gc", "--session", "two", "--max-size", "0"}, {"purge", "--session=two"}, {"purge", "--user", "other"}} {
 		fails(t, s.TryAgent(append(args, "--force")...), 129, "nothing was deleted")
 	}
-	says(t, in(s, "two").Agent("gc"), "one")
+	testkit.Contains(t, in(s, "two").Agent("gc"), "one")
 }
 
 func TestPurgeWithABrokenWorktree(t *testing.T) {
@@ -93,6 +93,6 @@ func TestPurgeWithABrokenWorktree(t *testing.T) {
 	s.Git("worktree", "add", "-q", "--detach", "../linked")
 	s.In("../linked").Checkpoint()
 	s.Write("../linked/.git", "gitdir: "+s.Root+"/moved/.git/worktrees/linked\n")
-	says(t, s.Agent("purge", "--force"), "Deleted 1 session")
-	equal(t, "what is left", s.Sh(`find .git -name '*agent*'`), "")
+	testkit.Contains(t, s.Agent("purge", "--force"), "Deleted 1 session")
+	testkit.Equal(t, "what is left", s.Sh(`find .git -name '*agent*'`), "")
 }
