@@ -25,6 +25,7 @@ type Match struct {
 type Detector struct {
 	onlyValues bool
 	values     []value
+	learnt     int
 	known      map[string]bool
 	patterns   []*regexp.Regexp
 	allowed    map[string]bool
@@ -59,7 +60,11 @@ func (d *Detector) AddValue(text, rule string) bool {
 // Learn is AddValue for a secret that was found, unless it is too plain to be told from other text.
 func (d *Detector) Learn(text, rule string) bool {
 	const most = 256 // each costs a pass over all text
-	return len(d.values) < most && len(text) >= 8 && len(text) <= 256 && !isWords(text) && !d.isToken(text) && d.AddValue(text, rule)
+	if d.learnt == most || len(text) < 8 || len(text) > 256 || isWords(text) || d.isToken(text) || !d.AddValue(text, rule) {
+		return false
+	}
+	d.learnt++
+	return true
 }
 
 // AddPattern adds a regular expression. If it has a group, the first is the secret.

@@ -126,6 +126,16 @@ func TestEnvValues(t *testing.T) {
 	}
 }
 
+func TestALongEnvFileLeavesRoomToLearn(t *testing.T) {
+	d, password := New(), madeUp("{a16}")
+	for i := range 300 {
+		d.AddEnv(fmt.Sprintf("WIDGET=%d%s", i, madeUp("{h20}")))
+	}
+	if d.Learn(password, "password"); mask(d, password) != "***" {
+		t.Error("the password was not learnt")
+	}
+}
+
 func TestOwnRulesAndAllowList(t *testing.T) {
 	d, one, two := New(), madeUp("ghp_{a36}"), madeUp("gho_{a36}")
 	if err := d.AddPattern(`badge (\d+)`); err != nil || d.AddPattern("(") == nil {

@@ -9,44 +9,53 @@ import (
 	"slices"
 	"strings"
 
-	"git-agent/dag"
 	"git-agent/internal/git"
+	"git-agent/internal/secrets"
 )
 
-// mostFolders bounds the search for .env files, so that a push costs the same in a huge tree.
+// mostFolders bounds the search from the top, so that a push costs the same in a huge tree.
 const mostFolders = 300
 
-// envFiles finds the worktree's .env files: those that the sessions' last
-// captures skipped, and those in the folders nearest to the top. Ignored folders are not entered.
-func envFiles(g *git.Repo, sessions []*dag.Session) (files []string, err error) {
-	for _, s := range sessions {
-		skipped, _ := s.Last().Skipped() // damaged notes show when they are published
-		for _, skip := range skipped {
-			if isEnvFile(skip.Path.Name()) && filepath.IsLocal(string(skip.Path)) {
-				files = append(files, string(skip.Path))
-			}
+// envSearch finds a worktree's .env files, and makes their values secrets.
+type envSearch struct {
+	git      *git.Repo
+	detector *secrets.Detector
+	searched map[git.Path]bool // folders; the top is the empty path
+}
+
+// search reads a folder's .env files, and returns the folders in it.
+func (e *envSearch) search(folder git.Path) (below []git.Path) {
+	e.searched[folder] = true
+	for _, entry := range readFolder(filepath.Join(e.git.Root, string(folder))) {
+		if name := entry.Name(); entry.IsDir() && name != ".git" && name != "node_modules" {
+			below = append(below, git.Path(path.Join(string(folder), name)))
+		} else if !entry.IsDir() && isEnvFile(name) {
+			e.detector.AddEnv(readEnvFile(filepath.Join(e.git.Root, string(folder), name)))
 		}
 	}
-	for folders, opened := []git.Path{"."}, 0; len(folders) > 0; {
+	return below
+}
+
+// fromTop searches the folders nearest to the top that are not ignored.
+func (e *envSearch) fromTop() (err error) {
+	for folders := []git.Path{""}; len(folders) > 0 && err == nil; {
 		var below []git.Path
 		for _, folder := range folders {
-			for _, entry := range readFolder(filepath.Join(g.Root, string(folder))) {
-				if name := entry.Name(); entry.IsDir() && name != ".git" && name != "node_modules" {
-					below = append(below, git.Path(path.Join(string(folder), name)))
-				} else if !entry.IsDir() && isEnvFile(name) {
-					files = append(files, path.Join(string(folder), name))
-				}
-			}
+			below = append(below, e.search(folder)...)
 		}
-		if opened += len(folders); opened >= mostFolders || len(below) == 0 {
-			break
-		}
-		if folders, err = notIgnored(g, below, mostFolders-opened); err != nil {
-			return nil, err
-		}
+		folders, err = notIgnored(e.git, below, max(0, mostFolders-len(e.searched)))
 	}
-	slices.Sort(files)
-	return slices.Compact(files), nil
+	return err
+}
+
+// above searches the folders that a file lies in, however deep.
+func (e *envSearch) above(file git.Path) {
+	if e.git.Root == "" || !filepath.IsLocal(string(file)) {
+		return
+	}
+	for folder := file.Parent(); folder != "" && !e.searched[folder]; folder = folder.Parent() {
+		e.search(folder)
+	}
 }
 
 // notIgnored returns the first folders that git does not ignore, up to most of them. There may be thousands, so it asks in batches.
@@ -85,7 +94,7 @@ func readEnvFile(path string) string {
 	}
 	defer file.Close()
 	content, _ := io.ReadAll(io.LimitReader(file, 1<<20))
-	return string(content)
+	return string(narrowed(content))
 }
 
 // readFolder is os.ReadDir without the sorting.

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -99,15 +100,25 @@ func (p *pusher) prepareOne(s *plan) (err error) {
 		return err
 	}
 	s.Nodes = len(s.nodes)
+	var copying notesCopy
 	var histories []*history
 	var group errgroup.Group
+	group.Go(func() (err error) {
+		copying, err = p.readNotes(s)
+		return err
+	})
 	group.Go(func() (err error) {
 		histories, err = p.histories(s)
 		return err
 	})
+	if err := cmp.Or(group.Wait(), p.rules()); err != nil {
+		return err
+	}
+	for _, h := range histories {
+		p.env.above(h.path)
+	}
 	// The notes are scanned first: a secret that they show is then known in files too.
-	group.Go(func() error { return p.publishNotes(s) })
-	if err := group.Wait(); err != nil {
+	if err := p.publishNotes(s, copying); err != nil {
 		return err
 	}
 	p.reviewNames(s, moved)

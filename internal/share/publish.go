@@ -1,7 +1,6 @@
 package share
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -15,33 +14,43 @@ import (
 // mostRemembered bounds how many masked notes of earlier pushes are read again.
 const mostRemembered = 256
 
-// publishNotes adds the notes of the new nodes to the published chain, masked.
-// An entry goes only if one of those notes refers to it.
-func (p *pusher) publishNotes(s *plan) error {
+// notesCopy is what a push adds to a session's published notes.
+type notesCopy struct {
+	published notes.Tree
+	// documents is the new nodes' notes, and the entries that those refer to.
+	documents []notes.Document
+	// earlier is the exact form of what earlier pushes have masked.
+	earlier []notes.Document
+}
+
+func (p *pusher) readNotes(s *plan) (c notesCopy, err error) {
 	exact, err := notes.Open(p.git, s.session.Refs().Notes)
 	if err != nil {
-		return err
+		return c, err
 	}
-	published, err := notes.Open(p.git, s.kept.Notes)
-	if err != nil {
-		return err
+	if c.published, err = notes.Open(p.git, s.kept.Notes); err != nil {
+		return c, err
 	}
 	ids := make([]git.ID, len(s.nodes))
 	for i, n := range s.nodes {
 		ids[i] = n.ID
 	}
-	documents, err1 := exact.Documents(ids, published)
-	earlier, err2 := exact.Altered(published, mostRemembered)
-	if err := cmp.Or(err1, err2, p.rules()); err != nil {
-		return err
+	if c.documents, err = exact.Documents(ids, c.published); err == nil {
+		c.earlier, err = exact.Altered(c.published, mostRemembered)
 	}
+	return c, err
+}
+
+// publishNotes adds the documents to the published chain, masked.
+func (p *pusher) publishNotes(s *plan, c notesCopy) error {
 	// What an earlier push has masked is a secret in this one too, with or without what gave it away then.
-	p.mask(s, earlier)
-	w := published.NewWriter(p.batch, "", nil)
-	for i, text := range p.mask(s, documents) {
-		w.Put(documents[i], text)
-		if s.Bytes += int64(len(text)); documents[i].IsNote() {
-			s.gather(documents[i])
+	p.mask(s, c.earlier)
+	w := c.published.NewWriter(p.batch, "", nil)
+	for i, text := range p.mask(s, c.documents) {
+		w.Put(c.documents[i], text)
+		s.Bytes += int64(len(text))
+		if c.documents[i].IsNote() {
+			s.gather(c.documents[i])
 		}
 	}
 	_, root, err := w.Finish()
@@ -52,6 +61,7 @@ func (p *pusher) publishNotes(s *plan) error {
 	return err
 }
 
+// gather takes from a note what later checks need.
 func (s *plan) gather(note notes.Document) {
 	for field, value := range gjson.Parse(note.Text).ForEach {
 		switch field.Str {

@@ -121,6 +121,7 @@ type pusher struct {
 	guess    func() guess
 
 	detector *secrets.Detector
+	env      *envSearch
 	readers  *git.Pool
 
 	// These are of one attempt.
@@ -130,10 +131,7 @@ type pusher struct {
 
 func newPusher(r *remote, options PushOptions) *pusher {
 	p := &pusher{remote: r, PushOptions: options, readers: r.git.NewPool(runtime.GOMAXPROCS(0))}
-	p.rules = sync.OnceValue(func() (err error) {
-		p.detector, err = p.newDetector()
-		return err
-	})
+	p.rules = sync.OnceValue(p.setUpDetector)
 	p.lastSeen = sync.OnceValues(func() (map[refs.Key]refs.Published, error) { return r.tracked(keysOf(options.Sessions)...) })
 	p.guess = sync.OnceValue(p.makeGuess)
 	go func() { _ = p.rules() }() // whoever needs it gets the error

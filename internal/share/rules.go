@@ -2,7 +2,6 @@ package share
 
 import (
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,34 +26,43 @@ func (p *pusher) fromTop(file git.Path) git.Path {
 	return p.within.path + "/" + file
 }
 
-func (p *pusher) newDetector() (*secrets.Detector, error) {
-	d := secrets.New()
+// setUpDetector adds the user's rules and the values of .env files to the built-in rules.
+func (p *pusher) setUpDetector() (err error) {
+	p.detector = secrets.New()
 	if p.within != nil {
-		if err := addRules(d, p.within.git, p.within.sessions); err != nil {
-			return nil, err
+		if _, err := addRules(p.detector, p.within.git, p.within.sessions); err != nil {
+			return err
 		}
 	}
-	return d, addRules(d, p.git, p.Sessions)
+	p.env, err = addRules(p.detector, p.git, p.Sessions)
+	return err
 }
 
-// addRules adds a repository's patterns and allow-list, and the values of its .env files.
-func addRules(d *secrets.Detector, g *git.Repo, sessions []*dag.Session) error {
+// addRules adds one repository's patterns, allow-list and .env files. The search that it returns can go on to more folders.
+func addRules(d *secrets.Detector, g *git.Repo, sessions []*dag.Session) (*envSearch, error) {
 	for _, expression := range g.Config().All("agent.secretpattern") {
 		if err := d.AddPattern(expression); err != nil {
-			return fault.New(fault.Invalid, "agent.secretPattern is not a regular expression: %w", err).Hint("correct it with 'git config --edit'")
+			return nil, fault.New(fault.Invalid, "agent.secretPattern is not a regular expression: %w", err).Hint("correct it with 'git config --edit'")
 		}
 	}
 	for _, text := range g.Config().All("agent.allowsecret") {
 		d.Allow(text)
 	}
+	env := &envSearch{git: g, detector: d, searched: map[git.Path]bool{}}
 	if g.Root == "" {
-		return nil
+		return env, nil
 	}
-	files, err := envFiles(g, sessions)
-	for _, name := range files {
-		d.AddEnv(readEnvFile(filepath.Join(g.Root, name)))
+	err := env.fromTop()
+	// Captures list the .env files that are not ignored, wherever they are.
+	for _, s := range sessions {
+		skipped, _ := s.Last().Skipped() // damaged notes show when they are published
+		for _, skip := range skipped {
+			if isEnvFile(skip.Path.Name()) {
+				env.above(skip.Path)
+			}
+		}
 	}
-	return err
+	return env, err
 }
 
 // allows reports whether agent.allowPath lets a file go, whatever is found in it.

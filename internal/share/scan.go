@@ -42,15 +42,14 @@ func (p *pusher) findSecrets(histories []*history) (findings []Finding, err erro
 		if size > largestFile {
 			return fault.New(fault.Invalid, "%s has %d bytes, past the limit of %d", r.path, size, largestFile)
 		}
-		if previous, current = current, slices.Grow(previous[:0], int(size))[:size]; i == 0 || reads[i-1].history != r.history {
+		previous, current = current, slices.Grow(previous[:0], int(size))[:size] // two buffers take turns
+		if i == 0 || reads[i-1].history != r.history {
 			previous = previous[:0]
 		}
 		if _, err := io.ReadFull(content, current); err != nil {
 			return err
 		}
-		if bytes.HasPrefix(current, []byte("\xff\xfe")) || bytes.HasPrefix(current, []byte("\xfe\xff")) {
-			current = slices.DeleteFunc(current, func(c byte) bool { return c == 0 }) // UTF-16, of which ASCII matters
-		}
+		current = narrowed(current)
 		if r.version != nil {
 			r.version.size = size
 			findings = append(findings, p.scanChange(r.path, *r.version, previous, current)...)
@@ -58,6 +57,14 @@ func (p *pusher) findSecrets(histories []*history) (findings []Finding, err erro
 		return nil
 	})
 	return findings, err
+}
+
+// narrowed makes the ASCII of a file in UTF-16 readable, in place.
+func narrowed(content []byte) []byte {
+	if !bytes.HasPrefix(content, []byte("\xff\xfe")) && !bytes.HasPrefix(content, []byte("\xfe\xff")) {
+		return content
+	}
+	return slices.DeleteFunc(content[2:], func(c byte) bool { return c == 0 })
 }
 
 func (p *pusher) scanChange(path git.Path, v version, previous, current []byte) (findings []Finding) {

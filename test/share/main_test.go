@@ -152,6 +152,11 @@ func random(seed uint64, length int) string {
 
 func token(seed uint64) string { return "gh" + "p_" + random(seed, 36) }
 
+// utf16 returns ASCII text as Windows may save it.
+func utf16(text string) string {
+	return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
+}
+
 // objects returns the content of every object that a repository has, reachable or not.
 func objects(s *sandbox) string { return s.Git("cat-file", "--batch-all-objects", "--batch") }
 

@@ -61,11 +61,10 @@ func TestRedactSaysWhatGitStillHolds(t *testing.T) {
 
 func TestRedactInUTF16(t *testing.T) {
 	m := onFile(t)
-	wide := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
-	step(m.sandbox, "conf", wide("key "+token(1)))
+	step(m.sandbox, "conf", utf16("key "+token(1)))
 	m.has("push", m.refused(m.sandbox, "push"), "conf:1")
 	m.has("redact", m.Agent("redact", token(1)), "conf still holds it")
-	m.equal("the file", m.Git("show", m.Show("@").ID+":conf"), wide("key [redacted]"))
+	m.equal("the file", m.Git("show", m.Show("@").ID+":conf"), utf16("key [redacted]"))
 	m.Agent("push")
 }
 

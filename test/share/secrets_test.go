@@ -184,3 +184,14 @@ func TestOuterRulesHoldInANestedRepository(t *testing.T) {
 	m.has("the inner remote", agentRefs(inner), "/default/")
 	m.lacks("the inner remote", agentRefs(inner), "corp-")
 }
+
+func TestEnvFileDeepInALargeTree(t *testing.T) {
+	m := onFile(t)
+	value := random(1, 20)
+	m.Sh(`echo .env >.gitignore; mkdir pkg{1..320}`)
+	m.Write("pkg9/service/.env", utf16("WIDGET="+value+"\r\n"))
+	step(m.sandbox, "pkg9/service/src/main", "code\n")
+	m.Record(event("llm_response", "it is "+value))
+	m.has("push", m.Agent("push"), "masked  value from .env")
+	m.lacks("the remote", objects(m.origin), value)
+}
