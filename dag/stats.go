@@ -72,6 +72,21 @@ func (r *Repo) Stats(sel Selector, ways ...string) ([]Group, error) {
 	return groups, nil
 }
 
+// Stats returns the node's own part in a sum.
+func (n *Node) Stats() Stats {
+	count := func(it bool) int64 {
+		if it {
+			return 1
+		}
+		return 0
+	}
+	s := Stats{Steps: count(n.IsStep()), ToolCalls: count(n.Type == ToolCall), Errors: count(n.Failed()), Started: n.Time, Updated: n.Time}
+	if s.InputTokens, s.OutputTokens = n.Tokens(); n.DurationMS != nil {
+		s.DurationMS = *n.DurationMS
+	}
+	return s
+}
+
 func groupOf(t index.Total, by string) (group Group, counts bool) {
 	switch by {
 	case ByModel: // tokens of no known model must not go missing

@@ -2,6 +2,7 @@ package dag
 
 import (
 	"slices"
+	"strings"
 
 	"git-agent/notes"
 )
@@ -10,11 +11,7 @@ import (
 
 // Trail returns the nodes that last reaches and until does not, oldest first. until may be nil.
 func (r *Repo) Trail(last, until *Node) (trail []*Node, err error) {
-	var excluded []ID
-	if until != nil && until.key == last.key {
-		excluded = []ID{until.ID}
-	}
-	for n, err := range r.nodes(last.notes, r.walk([]ID{last.ID}, excluded)) {
+	for n, err := range r.nodes(last.notes, r.walk([]ID{last.ID}, exclusion(last, until))) {
 		if err != nil {
 			return nil, err
 		}
@@ -22,6 +19,32 @@ func (r *Repo) Trail(last, until *Node) (trail []*Node, err error) {
 	}
 	slices.Reverse(trail)
 	return trail, nil
+}
+
+// FileTrail is [Repo.Trail] without the model events that hold the files of the node before them.
+// Those have the largest payloads, and are not read. The first and the last node are always there.
+func (r *Repo) FileTrail(last, until *Node) ([]*Node, error) {
+	var headers []header
+	for h, err := range r.walk([]ID{last.ID}, exclusion(last, until)) {
+		if err != nil {
+			return nil, err
+		}
+		// Only now is it known whether the child of h has other files.
+		if child := len(headers) - 1; child > 0 && strings.HasPrefix(headers[child].Type, "llm_") && headers[child].commit.Tree == h.commit.Tree {
+			headers = headers[:child]
+		}
+		headers = append(headers, h)
+	}
+	slices.Reverse(headers)
+	trail := make([]*Node, len(headers))
+	return trail, readNodes(last.notes, headers, func(i int, n *Node) { trail[i] = n })
+}
+
+func exclusion(last, until *Node) []ID {
+	if until == nil || until.key != last.key {
+		return nil
+	}
+	return []ID{until.ID}
 }
 
 // PromptAt returns the main agent's last prompt as of a node, or nil.
