@@ -326,14 +326,27 @@ def _revive(tag: str, fields: Json) -> Any:
         state = {**cls._field_defaults, **fields}
         return tuple.__new__(cls, [state[name] for name in cls._fields])
     elif cls in (Send, Item) or dataclasses.is_dataclass(cls):
-        declared = getattr(cls, "__dataclass_fields__", None) or cls.__slots__
-        instance: Any = object.__new__(cast(type, cls))
-        for name, item in {**others, **fields}.items():
-            if name in declared or (hasattr(instance, "__dict__") and not hasattr(cls, name)):
-                object.__setattr__(instance, name, item)
-        return instance
+        return _revive_plain(cls, {**others, **fields})
     log.warning("%s is no data class that this program has imported; it is loaded as a dict", tag)
     return fields
+
+
+def _revive_plain(cls: Any, state: Json) -> Any:
+    """A field that the class has gained since the state was saved gets its default."""
+    instance = object.__new__(cls)
+    if dataclasses.is_dataclass(cls):
+        declared: Json = {f.name: f for f in dataclasses.fields(cls)}
+        for name in declared.keys() - state.keys():
+            make, default = declared[name].default_factory, declared[name].default
+            if (default := make() if callable(make) else default) is not dataclasses.MISSING:
+                state[name] = default
+    else:
+        declared = dict.fromkeys(cls.__slots__)
+        state = declared | state
+    for name, item in state.items():
+        if name in declared or (hasattr(instance, "__dict__") and not hasattr(cls, name)):
+            object.__setattr__(instance, name, item)
+    return instance
 
 
 @functools.cache

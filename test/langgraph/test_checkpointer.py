@@ -217,6 +217,19 @@ def test_values_come_back_exactly(ag: AgentGit) -> None:
         save(ag.get_checkpointer(), {"lock": threading.Lock()})
 
 
+def test_a_field_added_since_the_save_gets_its_default(ag: AgentGit) -> None:
+    saver, checkpoint = ag.get_checkpointer(), empty_checkpoint()
+    old = dataclasses.make_dataclass("Grown", ["name"])
+    checkpoint["channel_values"], checkpoint["channel_versions"] = {"v": old("a")}, {"v": 1}
+    config = saver.put({"configurable": {"thread_id": "t"}}, checkpoint, {}, {"v": 1})
+
+    added = [("tags", list, dataclasses.field(default_factory=list)), ("size", int, 3)]
+    new = dataclasses.make_dataclass("Grown", ["name", *added], slots=True)
+    ag.checkpoint("alice", "s", agent_memory=new("b"))  # from now on the name means the new class
+    loaded = saver.get(config)
+    assert loaded is not None and loaded["channel_values"]["v"] == new("a")
+
+
 def test_fetched_state_runs_no_code(ag: AgentGit, repo: Path) -> None:
     Path("trap.py").write_text("open('ran', 'w')\nclass Trap: pass\n")
     config = save(ag.get_checkpointer(), {"job": Job("ran"), "plan": Plan(marker="ran")})
