@@ -170,7 +170,7 @@ func (p ownPack) stamp(file string) string {
 func (r *Repo) leftToGit(s *survey, deleted []ID) (total int64, err error) {
 	var left []ID
 	if len(deleted) > 0 {
-		err = r.eachObject(append(idLines("", deleted), idLines("^", s.tips)...), func(id ID) {
+		err = r.eachObject(revisions(deleted, s.tips), func(id ID) {
 			if onlyOurs, unreached := s.unreached[id]; unreached && (!onlyOurs || !s.garbage[id] || s.lent[id]) {
 				left = append(left, id)
 			}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -114,93 +113,4 @@ func (r *Repo) Push(p Push) error {
 		return failure(cmd, append(out, stderr.Bytes()...), err)
 	}
 	return fmt.Errorf("%w:\n  %s", ErrRejected, strings.Join(reasons[max(0, len(reasons)-10):], "\n  "))
-}
-
-// revisions writes a range for --stdin.
-func revisions(tips, without []ID) []byte {
-	list := []byte{}
-	for _, id := range tips {
-		list = fmt.Appendf(list, "%s\n", id)
-	}
-	for _, id := range without {
-		list = fmt.Appendf(list, "^%s\n", id)
-	}
-	return list
-}
-
-// Beyond returns the commits that tips reach and without does not, newest
-// first, and the commits just below those. Ids that the repository lacks are passed over.
-func (r *Repo) Beyond(tips, without []ID) (commits, boundary []ID, err error) {
-	out, err := Output(r.buffered("rev-list", "--ignore-missing", "--boundary", "--stdin"), revisions(tips, without))
-	for line := range strings.FieldsSeq(string(out)) {
-		if id, err := ParseID(strings.TrimPrefix(line, "-")); err == nil && line[0] == '-' {
-			boundary = append(boundary, id)
-		} else if err == nil {
-			commits = append(commits, id)
-		}
-	}
-	return commits, boundary, err
-}
-
-// ObjectsBeyond is Beyond for objects of all kinds. It may list one that only an old commit of without holds.
-func (r *Repo) ObjectsBeyond(tips, without []ID) (map[ID]bool, error) {
-	out, err := Output(r.buffered("rev-list", "--ignore-missing", "--objects", "--missing=allow-any", "--no-object-names", "--stdin"), revisions(tips, without))
-	objects := map[ID]bool{}
-	for line := range strings.FieldsSeq(string(out)) {
-		if id, err := ParseID(line); err == nil {
-			objects[id] = true
-		}
-	}
-	return objects, err
-}
-
-// CommitsSaying returns the commits whose message has a line that matches an extended regular expression. It looks at
-// those that tips reach, and that neither without nor a ref in one of the folders does.
-func (r *Repo) CommitsSaying(pattern string, tips, without []ID, folders ...string) ([]ID, error) {
-	args := []string{"rev-list", "--ignore-missing", "--extended-regexp", "--grep=" + pattern, "--stdin", "--not"}
-	for _, folder := range folders {
-		args = append(args, "--glob="+folder+"*")
-	}
-	out, err := Output(r.buffered(args...), revisions(tips, without))
-	if err != nil {
-		return nil, err
-	}
-	return ParseIDs(string(out))
-}
-
-// buffered is Plumbing for output that is read whole.
-func (r *Repo) buffered(args ...string) *exec.Cmd {
-	cmd := r.Plumbing(args...)
-	cmd.Env = append(cmd.Env, "GIT_FLUSH=0")
-	return cmd
-}
-
-// WriteBundle writes a bundle of refs that need not exist here. Whoever reads it must have the commits in needs.
-func (r *Repo) WriteBundle(w io.Writer, refs []Ref, needs []ID) error {
-	header := []byte("# v2 git bundle\n")
-	if r.Hash == SHA256 {
-		header = []byte("# v3 git bundle\n@object-format=sha256\n")
-	}
-	for _, id := range needs {
-		header = fmt.Appendf(header, "-%s \n", id)
-	}
-	var tips []ID
-	for _, ref := range refs {
-		header, tips = fmt.Appendf(header, "%s %s\n", ref.ID, ref.Name), append(tips, ref.ID)
-	}
-	if _, err := w.Write(append(header, '\n')); err != nil {
-		return err
-	}
-	cmd := r.Plumbing("pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--delta-base-offset")
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(revisions(tips, needs)), w, &stderr
-	if err := cmd.Run(); err != nil {
-		return failure(cmd, stderr.Bytes(), err)
-	}
-	return nil
-}
-
-// IsBundle reports whether a file that starts with head is a bundle.
-func IsBundle(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("# v2 git bundle\n")) || bytes.HasPrefix(head, []byte("# v3 git bundle\n"))
 }

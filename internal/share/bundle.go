@@ -29,7 +29,8 @@ func Export(repo *dag.Repo, sessions []*dag.Session, open func() (io.Writer, err
 	}
 	var listed []git.Ref
 	for _, s := range plans {
-		if results = append(results, s.Pushed); s.Status == Sent {
+		results = append(results, s.Pushed)
+		if s.Status == Sent {
 			for _, u := range r.layout.Moves(s.key, refs.Published{}, s.to) {
 				listed = append(listed, git.Ref{Name: u.Name, ID: u.New})
 			}

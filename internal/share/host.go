@@ -62,12 +62,15 @@ func (h *host) admit(s *plan, first dag.Commit) (git.ID, error) {
 	if len(lacking) > 0 {
 		// A server too old to be asked is taken at its word if it has anything at all.
 		common, err := h.git.Common(h.address, base)
-		if related = related || len(common) > 0 || err != nil && len(h.own) > 0; slices.Contains(common, base) {
+		related = related || len(common) > 0 || err != nil && len(h.own) > 0
+		if slices.Contains(common, base) {
 			lacking, h.negotiate = nil, true
 		}
 	}
 	url, private := h.url(), h.git.Config().Get("agent.remote")
-	if len(lacking) == 0 || private == h.name || private == url || related && slices.Contains(n.BaseHeldBy, git.AddressKey(url)) {
+	isPrivate := private == h.name || private == url
+	heldItBefore := related && slices.Contains(n.BaseHeldBy, git.AddressKey(url))
+	if len(lacking) == 0 || isPrivate || heldItBefore {
 		h.bases[base], s.HostCommits = len(lacking) == 0, max(s.HostCommits, len(lacking))
 	} else {
 		s.stop(Finding{Problem: fmt.Sprintf("the session starts from commit %s, and %s lacks that history", base.Short(), h.remote), Node: first.ID,
@@ -95,11 +98,11 @@ func (h *host) nearestHeld(n *dag.Node) (git.ID, error) {
 
 // lacking returns the objects of nodes that neither the remote's branches nor the given published tips hold.
 func (h *host) lacking(nodes []dag.Commit, published []git.ID) (map[git.ID]bool, error) {
-	var ids, bases []git.ID
+	var ids []git.ID
 	for _, n := range nodes {
 		ids = append(ids, n.ID)
 	}
-	bases = slices.Concat(published, slices.Collect(maps.Keys(h.bases)))
+	bases := slices.Concat(published, slices.Collect(maps.Keys(h.bases)))
 	objects, err := h.git.ObjectsBeyond(ids, bases)
 	if err != nil || len(h.own) == 0 {
 		return objects, err

@@ -31,7 +31,8 @@ type merger struct {
 func (m *merger) inspect(published map[refs.Key]refs.Published) error {
 	var ids []git.ID
 	for _, p := range published {
-		if ids = append(ids, tipsOf(p.Branches)...); p.Notes != "" {
+		ids = append(ids, tipsOf(p.Branches)...)
+		if p.Notes != "" {
 			ids = append(ids, p.Notes)
 		}
 	}
@@ -53,7 +54,8 @@ func (m *merger) inspect(published map[refs.Key]refs.Published) error {
 	for _, key := range sortedKeys(published) {
 		p := published[key]
 		p.Branches = m.ours(key, p.Branches)
-		if published[key] = p; len(p.Branches) == 0 {
+		published[key] = p
+		if len(p.Branches) == 0 {
 			delete(published, key)
 		} else if m.local[key] == nil && m.commits[p.Notes] != nil {
 			arriving = append(arriving, refs.Tips{Key: key, Branches: p.Branches, Notes: p.Notes})
@@ -106,8 +108,9 @@ func (m *merger) mergeOne(key refs.Key, theirs refs.Published, result *Fetched) 
 			return nil, err
 		}
 	}
-	switch mine.Branches = m.local[key]; {
-	case maps.Equal(mine.Branches, theirs.Branches) && m.notesOf(mine).Tree == m.commits[theirs.Notes].Tree:
+	mine.Branches = m.local[key]
+	switch {
+	case maps.Equal(mine.Branches, theirs.Branches) && m.notesOf(mine).Tree == m.commits[theirs.Notes].Tree: // the two are equal
 	case len(mine.Branches) == 0:
 		updates, err = m.adopt(mine, theirs, "")
 	default:

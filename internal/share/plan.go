@@ -76,7 +76,8 @@ func (p *pusher) prepareOne(s *plan) (err error) {
 	if err := p.compareEpochs(s); err != nil || len(s.Stops) > 0 || p.OnlyReplace && !s.replaces {
 		return err
 	}
-	if s.kept = s.from; s.replaces {
+	s.kept = s.from
+	if s.replaces {
 		s.kept = refs.Published{Links: s.from.Links}
 	}
 	moved, forks := unite(p.repo, s.kept.Branches, s.session.Refs().Branches)
@@ -88,8 +89,11 @@ func (p *pusher) prepareOne(s *plan) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.to.Links, err = links.Unite(p.git, p.batch, s.kept.Links, mine[0]); err != nil || len(moved) == 0 && s.kept.Notes != "" {
+	if s.to.Links, err = links.Unite(p.git, p.batch, s.kept.Links, mine[0]); err != nil {
 		return err
+	}
+	if len(moved) == 0 && s.kept.Notes != "" {
+		return nil // the remote has every node
 	}
 	until := tipsOf(s.kept.Branches)
 	if s.kept.Notes == "" { // plain git has pushed the nodes alone

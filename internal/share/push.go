@@ -78,8 +78,12 @@ const (
 // PushingVariable tells the hooks of a push of ours which remote that goes to.
 const PushingVariable = "GIT_AGENT_PUSHING"
 
-// mostPushes bounds the attempts. One is lost only to another clone's success.
-const mostPushes = 50
+const (
+	// mostPushes bounds the attempts, most of which are lost only to another clone's success.
+	mostPushes = 50
+	// mostRefusals bounds those that fail while the remote stays as it was.
+	mostRefusals = 3
+)
 
 // Push publishes sessions in one atomic push. One that is stopped stays behind, and the others go.
 func Push(repo *dag.Repo, options PushOptions) ([]*Pushed, error) {
@@ -93,22 +97,26 @@ func Push(repo *dag.Repo, options PushOptions) ([]*Pushed, error) {
 	if err != nil {
 		return nil, err
 	}
-	for tries, patience := 1, 3; ; tries++ {
+	refusals := 0
+	for tries := 1; ; tries++ {
 		results, err := p.attempt(listed)
 		if err == nil || tries == mostPushes {
 			return results, err
 		}
 		// Another clone may have been quicker, or may hold the remote's locks this moment.
 		time.Sleep(rand.N(time.Duration(min(tries, 10)) * 20 * time.Millisecond))
-		before, listErr := listed, error(nil)
-		if listed, listErr = r.list(); listErr != nil {
+		now, listErr := r.list()
+		if listErr != nil {
 			return nil, err
 		}
-		if !p.sessionsDiffer(before, listed) {
-			if patience--; patience == 0 || !errors.Is(err, git.ErrRejected) || strings.Contains(err.Error(), "declined") {
+		if !p.sessionsDiffer(listed, now) {
+			refusals++
+			mayBeLocked := errors.Is(err, git.ErrRejected) && !strings.Contains(err.Error(), "declined")
+			if !mayBeLocked || refusals == mostRefusals {
 				return nil, p.explain(err)
 			}
 		}
+		listed = now
 	}
 }
 
@@ -178,7 +186,8 @@ func (p *pusher) attempt(listed []git.Ref) (results []*Pushed, err error) {
 	push := git.Push{Remote: p.name, Leased: map[string]bool{}, Negotiate: p.host.negotiate, NoVerify: p.NoVerify, Env: []string{PushingVariable + "=" + p.name}}
 	var going []*plan
 	for _, s := range plans {
-		if results = append(results, s.Pushed); s.StaysBehind() {
+		results = append(results, s.Pushed)
+		if s.StaysBehind() {
 			continue
 		}
 		for _, u := range p.layout.Moves(s.key, s.from, s.to) {

@@ -119,9 +119,10 @@ func (c *check) run() error {
 	var sessions []refs.Tips
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		tips, err := refs.WithNotes(c.Git(), key, all[key])
-		if sessions = append(sessions, tips); err != nil {
+		if err != nil {
 			return err
 		}
+		sessions = append(sessions, tips)
 	}
 	c.objects(sessions)
 	for _, tips := range sessions {

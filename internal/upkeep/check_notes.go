@@ -27,7 +27,8 @@ func (c *check) payloads(tips refs.Tips) error {
 		if err != nil {
 			return err
 		}
-		if ids = append(ids, n.ID); c.outer != nil {
+		ids = append(ids, n.ID)
+		if c.outer != nil {
 			delete(c.outer.snapshots, snapshotOf{tips.Key, n.Event})
 		} else {
 			c.result.Nodes++

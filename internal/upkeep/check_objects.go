@@ -16,7 +16,8 @@ import (
 func (c *check) objects(sessions []refs.Tips) {
 	var ids []dag.ID
 	for _, tips := range sessions {
-		if ids = slices.AppendSeq(ids, maps.Values(tips.Branches)); tips.Notes != "" {
+		ids = slices.AppendSeq(ids, maps.Values(tips.Branches))
+		if tips.Notes != "" {
 			ids = append(ids, tips.Notes)
 		}
 	}

@@ -31,6 +31,8 @@ type deletion struct {
 	Removal
 	// former has an entry for each repository whose garbage is to be freed: what its deleted refs were at, if any.
 	former map[*dag.Repo][]dag.ID
+	// purging says that the index is about to go as a whole.
+	purging bool
 }
 
 // newDeletion returns a deletion, which must be released.
@@ -52,7 +54,8 @@ func (d *deletion) finish() *Removal {
 	}
 	for _, store := range d.Stores() {
 		if former, touched := d.former[store.Repo]; touched {
-			if store.Settle(); len(former) > 0 {
+			store.Settle()
+			if len(former) > 0 && !d.purging {
 				store.CompactIndex()
 			}
 			d.reclaim(store, former)

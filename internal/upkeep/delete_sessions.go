@@ -126,7 +126,8 @@ func (d *deletion) deleteRefs(r *dag.Repo, keys []refs.Key, test func(refs.Key, 
 			}
 		}
 		for _, ref := range doomed {
-			if d.Published = d.Published || strings.HasPrefix(ref.Name, refs.TrackingPrefix); ref.ID != "" {
+			d.Published = d.Published || strings.HasPrefix(ref.Name, refs.TrackingPrefix)
+			if ref.ID != "" {
 				d.former[r] = append(d.former[r], ref.ID)
 			}
 		}
@@ -141,7 +142,8 @@ func (d *deletion) namesOf(keys []refs.Key) map[refs.Key]string {
 	names := map[refs.Key]string{}
 	for _, key := range keys {
 		_, name, whole := key.Names()
-		if names[key] = name; !whole {
+		names[key] = name
+		if !whole {
 			if s, _ := d.SessionByKey(key); s != nil {
 				names[key] = s.Name
 			}

@@ -39,6 +39,7 @@ func Traces(r *dag.Repo) (traces []Trace, err error) {
 func Purge(r *dag.Repo, silence func(*git.Repo) error) (*Removal, error) {
 	d := newDeletion(r)
 	defer d.Release()
+	d.purging = true
 	if err := d.purgeRefs(r, silence); err != nil {
 		return nil, err
 	}
