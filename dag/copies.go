@@ -58,22 +58,42 @@ const mostSeq = 1 << 53
 // Commits returns the nodes that from reaches and until does not, oldest first.
 // It refuses a history that is not a well-formed one of the given session.
 func (r *Repo) Commits(key refs.Key, from, until []ID) (commits []Commit, err error) {
+	marks := map[ID]refs.Mark{}
+	latest := int64(mostSeq - 1) // the walk goes back in the session's clock
 	for h, err := range r.walk(from, until) {
-		if err != nil {
+		if fault.Is(err, fault.NotFound) && len(commits) > 0 { // a parent is missing, or is no node
+			return nil, malformed(commits[len(commits)-1].ID)
+		} else if err != nil {
 			return nil, err
 		}
-		sound := h.Session == key && h.Seq > 0 && h.Seq < mostSeq && h.Depth >= 0 && len(h.commit.Parents) <= 1
-		if sound && h.Depth > 0 {
-			parent, err := r.header(h.parent())
-			sound = err == nil && parent.Depth == h.Depth-1 && parent.Seq < h.Seq
+		if h.Session != key || h.Seq <= 0 || h.Seq > latest || h.Depth < 0 || len(h.commit.Parents) > 1 {
+			return nil, malformed(h.id)
 		}
-		if !sound {
-			return nil, fault.New(fault.Invalid, "commit %s is not a well-formed node of the session", h.id.Short())
+		commits, marks[h.id], latest = append(commits, Commit{h.id, h.Mark, h.commit}), h.Mark, h.Seq
+	}
+	// Parents are checked afterwards: to read each on the way would keep the walk from reading ahead.
+	for _, c := range commits {
+		if c.Depth == 0 {
+			continue
 		}
-		commits = append(commits, Commit{h.id, h.Mark, h.commit})
+		parent, walked := marks[c.Parent()]
+		if !walked {
+			h, err := r.header(c.Parent())
+			if err != nil {
+				return nil, malformed(c.ID)
+			}
+			parent = h.Mark
+		}
+		if parent.Depth != c.Depth-1 || parent.Seq >= c.Seq {
+			return nil, malformed(c.ID)
+		}
 	}
 	slices.Reverse(commits)
 	return commits, nil
+}
+
+func malformed(id ID) error {
+	return fault.New(fault.Invalid, "commit %s is not a well-formed node of the session", id.Short())
 }
 
 // Reaches reports whether each node is one of the tips or comes before one.
