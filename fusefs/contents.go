@@ -40,6 +40,7 @@ type made struct {
 	contents *contents
 	key      any // equal only for equal bytes
 	write    func(io.Writer) error
+	large    bool // it is known not to fit in memory
 }
 
 // measure returns the file's size and a hash of it.
@@ -141,8 +142,9 @@ func (c *contents) dropIdle() {
 // spool takes in a made file as far as it is read: into memory, and past
 // largestHeld into a file that has no name.
 type spool struct {
-	key any
-	dir string
+	key   any
+	dir   string
+	large bool
 	// contents.mu guards these three.
 	users int
 	used  time.Time
@@ -165,7 +167,7 @@ func newSpool(m *made, dir string) *spool {
 		err := m.write(out)
 		sink.CloseWithError(cmp.Or(err, out.Flush()))
 	}()
-	return &spool{key: m.key, dir: dir, source: source}
+	return &spool{key: m.key, dir: dir, large: m.large, source: source}
 }
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
@@ -186,7 +188,7 @@ func (s *spool) fill(offset int64) error {
 }
 
 func (s *spool) add(more []byte) (err error) {
-	if s.size += int64(len(more)); s.size <= largestHeld {
+	if s.size += int64(len(more)); s.size <= largestHeld && !s.large {
 		s.data = append(s.data, more...)
 		return nil
 	}

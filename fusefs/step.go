@@ -87,7 +87,7 @@ func (v *view) patch(span dag.Span, at time.Time) (*entry, error) {
 
 // madeEntry makes a file, since its size is not known before.
 func (v *view) madeEntry(key any, at time.Time, write func(io.Writer) error) (*entry, error) {
-	f := &made{v.contents, key, write}
+	f := &made{contents: v.contents, key: key, write: write}
 	size, sum, err := f.measure()
 	return &entry{mode: modeFile, size: size, time: at, version: sum, file: f}, err
 }

@@ -193,7 +193,7 @@ func (b *blob) read(buffer []byte, offset int64) ([]byte, error) {
 }
 
 func (v *view) largeBlob(id git.ID) *made {
-	return &made{v.contents, id, func(out io.Writer) error { return v.git.WriteBlob(id, out) }}
+	return &made{contents: v.contents, key: id, large: true, write: func(out io.Writer) error { return v.git.WriteBlob(id, out) }}
 }
 
 // diskFile is the path of a file that never changes.
