@@ -8,6 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"git-agent/internal/cli"
+	"git-agent/internal/fault"
 	"git-agent/internal/manual"
 	"git-agent/internal/term"
 )
@@ -40,11 +41,12 @@ func (c *manualCmd) Run(a *app) error {
 	}
 	// man looks in ../share/man from each folder on PATH.
 	path := filepath.Join(filepath.Dir(program), "..", "share", "man", "man1", "git-agent.1")
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
+	if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+		err = os.WriteFile(path, man.Bytes(), 0o666)
 	}
-	if err := os.WriteFile(path, man.Bytes(), 0o666); err != nil {
-		return err
+	if err != nil {
+		return fault.New(fault.Failed, "cannot install the man page: %w", err).
+			Hint("run this as the user who installed %s; 'git agent help' needs no man page", program)
 	}
 	a.out.Line("Wrote %s", term.Line(path))
 	return nil

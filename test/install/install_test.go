@@ -72,6 +72,13 @@ func TestInstalledByHand(t *testing.T) {
 	use(t, freshAccount(t), `mkdir -p ~/go/bin; cp ../bin/git-agent* ../bin/agentfs ~/go/bin/`+afterGoInstall)
 }
 
+func TestManPageWhereTheUserCannotWrite(t *testing.T) {
+	s := freshAccount(t)
+	s.DropPrivileges()
+	r := s.Try("bash", "-ec", `mkdir -p ../opt/bin; cp ../bin/git-agent ../opt/bin/; chmod a-w ../opt; ../opt/bin/git-agent manual --install`)
+	testkit.Contains(t, r.Stderr, "cannot install the man page", "as the user who installed")
+}
+
 func TestInstalledFromPackages(t *testing.T) {
 	if !*packages {
 		t.Skip("takes minutes, so it is left to scripts/stress, or -packages")
