@@ -118,14 +118,16 @@ func benchMount(b *bench) {
 	readTree := func(dir string) func() { return func() { out = r.tarSize(dir) } }
 	wholeSize := func() { check(out == size, "the archive has %s bytes, and that of the real folder %s", out, size) }
 	// Some machines drop cached pages that have lain idle for seconds, as the first files have by the end
-	// of a first read. So on both sides a read from the cache is timed right after another.
+	// of a first read. The third read shows how much of the second is that.
 	t = b.raceFor(0, min(3, *roundsFlag),
 		contender{prepare: m.remount, run: readTree(m.tree(nodes[1])), verify: wholeSize},
-		contender{prepare: readTree(m.tree(nodes[1])), run: readTree(m.tree(nodes[1])), verify: wholeSize},
+		contender{run: readTree(m.tree(nodes[1])), verify: wholeSize},
+		contender{run: readTree(m.tree(nodes[1])), verify: wholeSize},
 		contender{name: "a real folder", prepare: readTree(r.dir), run: readTree(r.dir), verify: wholeSize},
 		contender{name: "`git archive`", run: func() { r.shell(`git archive "$1" | wc -c`, nodes[1]) }})
-	b.within("Mount: first read of a whole tree (`tar`)", 3, t[0], t[3])
-	b.within("Mount: a whole tree read again", 1.5, t[1], t[2])
+	b.within("Mount: first read of a whole tree (`tar`)", 3, t[0], t[4])
+	b.within("Mount: second read of a whole tree", 1.5, t[1], t[3])
+	b.beside("Mount: third read of a whole tree", t[2], t[3])
 
 	// The server's gits are ended now and then, so each tree gives a reading.
 	peak := m.peakMemory()

@@ -141,7 +141,12 @@ func resolve(path string) (string, error) {
 		}
 		path = filepath.Join(dir, path)
 	}
-	return followLinks(filepath.Clean(path)), nil
+	path = filepath.Clean(path)
+	// A look at the mount point itself would wait for a server that is stuck.
+	if point := filepath.Join(followLinks(filepath.Dir(path)), filepath.Base(path)); deviceAt(point) != "" {
+		return point, nil
+	}
+	return followLinks(path), nil
 }
 
 func followLinks(path string) string {
