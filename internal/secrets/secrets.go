@@ -67,6 +67,9 @@ func (d *Detector) Learn(text, rule string) bool {
 	return true
 }
 
+// Learnt returns how many secrets Learn has taken.
+func (d *Detector) Learnt() int { return d.learnt }
+
 // AddPattern adds a regular expression. If it has a group, the first is the secret.
 func (d *Detector) AddPattern(expression string) error {
 	pattern, err := regexp.Compile(expression)

@@ -31,7 +31,7 @@ func secretFinding(problem, secret string, node git.ID, way string) Finding {
 }
 
 // fileFinding describes a version of a file that may not go. way is how to send it all the same, if not by agent.allowPath.
-func (p *pusher) fileFinding(path git.Path, v *version, problem, way string) Finding {
+func (p *pusher) fileFinding(path git.Path, v version, problem, way string) Finding {
 	return Finding{Problem: problem, Node: v.node, Path: path, blob: v.blob, Hint: p.eraseHint(path) + "\n" +
 		cmp.Or(way, "to send it all the same: git config --add agent.allowPath "+term.ShellWord(p.maskName(string(p.fromTop(path)))))}
 }

@@ -47,8 +47,8 @@ func (p *pusher) findIgnored(s *plan, histories []*history) (findings []Finding,
 			}
 		}
 		if _, tracked := slices.BinarySearchFunc(index.Entries, h.path, func(e git.IndexEntry, path git.Path) int { return cmp.Compare(e.Path, string(path)) }); !tracked {
-			for i := range h.versions {
-				findings = append(findings, p.fileFinding(h.path, &h.versions[i], "captured before it was ignored", ""))
+			for _, v := range h.versions {
+				findings = append(findings, p.fileFinding(h.path, v, "captured before it was ignored", ""))
 			}
 		}
 	}
@@ -75,8 +75,7 @@ func (p *pusher) findUnfiltered(s *plan, histories []*history) (findings []Findi
 		return nil, nil
 	}
 	for _, h := range histories {
-		for i := range h.versions {
-			v := &h.versions[i] // not a copy: the scan is filling in its size
+		for _, v := range h.versions {
 			if !s.filtered[v.node] {
 				continue
 			}

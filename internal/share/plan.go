@@ -104,27 +104,38 @@ func (p *pusher) prepareOne(s *plan) (err error) {
 		return err
 	}
 	s.Nodes = len(s.nodes)
+	return p.review(s, moved)
+}
+
+// review masks the notes of the new nodes, and looks for what stops them.
+func (p *pusher) review(s *plan, moved refs.Branches) (err error) {
 	var copying notesCopy
-	var histories []*history
-	var group errgroup.Group
-	group.Go(func() (err error) {
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
 		copying, err = p.readNotes(s)
 		return err
 	})
-	group.Go(func() (err error) {
-		histories, err = p.histories(s)
-		return err
-	})
-	if err := cmp.Or(group.Wait(), p.rules()); err != nil {
+	histories, err := p.histories(s)
+	var inFiles []Finding
+	if err = cmp.Or(err, p.rules()); err == nil {
+		for _, h := range histories {
+			p.env.above(h.path)
+		}
+		inFiles, err = p.findSecrets(histories)
+	}
+	if err := cmp.Or(err, reading.Wait()); err != nil {
 		return err
 	}
-	for _, h := range histories {
-		p.env.above(h.path)
-	}
-	// The notes are scanned first: a secret that they show is then known in files too.
+	known := p.detector.Learnt()
 	if err := p.publishNotes(s, copying); err != nil {
 		return err
 	}
+	// A password that the notes give away is a secret in the files too.
+	if p.detector.Learnt() > known {
+		if inFiles, err = p.findSecrets(histories); err != nil {
+			return err
+		}
+	}
 	p.reviewNames(s, moved)
-	return p.reviewFiles(s, histories)
+	return p.reviewFiles(s, histories, inFiles)
 }

@@ -2,10 +2,7 @@ package share
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"git-agent/dag"
 	"git-agent/internal/git"
@@ -35,29 +32,17 @@ type version struct {
 	size       int64
 }
 
-func (p *pusher) reviewFiles(s *plan, histories []*history) error {
+// reviewFiles stops a session for those of its secrets, ignored files and unfiltered files that are news to the remote.
+func (p *pusher) reviewFiles(s *plan, histories []*history, secrets []Finding) error {
 	if len(histories) == 0 {
 		return nil
 	}
-	checks := []func() ([]Finding, error){
-		func() ([]Finding, error) { return p.findIgnored(s, histories) },
-		func() ([]Finding, error) { return p.findUnfiltered(s, histories) },
-	}
-	for part := range slices.Chunk(histories, max(8, 1+len(histories)/runtime.GOMAXPROCS(0))) {
-		checks = append(checks, func() ([]Finding, error) { return p.findSecrets(part) })
-	}
-	found := make([][]Finding, len(checks))
-	var group errgroup.Group
-	for i, check := range checks {
-		group.Go(func() (err error) {
-			found[i], err = check()
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	ignored, err1 := p.findIgnored(s, histories)
+	unfiltered, err2 := p.findUnfiltered(s, histories)
+	if err := cmp.Or(err1, err2); err != nil {
 		return err
 	}
-	findings := slices.Concat(found...)
+	findings := slices.Concat(ignored, unfiltered, secrets)
 	findings = slices.DeleteFunc(findings, func(f Finding) bool { return p.allows(f.Path) })
 	for _, h := range histories {
 		for _, v := range h.versions {

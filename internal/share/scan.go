@@ -3,8 +3,11 @@ package share
 import (
 	"bytes"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"git-agent/internal/fault"
 	"git-agent/internal/git"
@@ -16,8 +19,23 @@ const (
 	margin = 4096
 )
 
-// findSecrets scans each version of a file where it differs from the one before. It fills in their sizes.
-func (p *pusher) findSecrets(histories []*history) (findings []Finding, err error) {
+// findSecrets scans each version of a file where it differs from the one before, on all cores. It fills in their sizes.
+func (p *pusher) findSecrets(histories []*history) ([]Finding, error) {
+	const fewest = 8 // that are worth a reader of their own
+	parts := slices.Collect(slices.Chunk(histories, max(fewest, 1+len(histories)/runtime.GOMAXPROCS(0))))
+	found := make([][]Finding, len(parts))
+	var group errgroup.Group
+	for i, part := range parts {
+		group.Go(func() (err error) {
+			found[i], err = p.scanFiles(part)
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(found...), err
+}
+
+func (p *pusher) scanFiles(histories []*history) (findings []Finding, err error) {
 	type read struct {
 		*history
 		version *version // nil for the one that the remote has

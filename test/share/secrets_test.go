@@ -195,3 +195,11 @@ func TestEnvFileDeepInALargeTree(t *testing.T) {
 	m.has("push", m.Agent("push"), "masked  value from .env")
 	m.lacks("the remote", objects(m.origin), value)
 }
+
+func TestPasswordThatANoteGivesAwayIsFoundInAFile(t *testing.T) {
+	m := onFile(t)
+	password := random(1, 14)
+	step(m.sandbox, "scratch", "try "+password+"\n")
+	m.Record(event("tool_result", "postgres://app:"+password+"@db.example.com/app"))
+	m.has("the refusal", m.refused(m.sandbox, "push"), "scratch:1: URL password")
+}
