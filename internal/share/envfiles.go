@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"git-agent/internal/git"
 	"git-agent/internal/secrets"
@@ -99,7 +100,7 @@ func readEnvFile(path string) string {
 
 // readFolder is os.ReadDir without the sorting.
 func readFolder(path string) []fs.DirEntry {
-	folder, err := os.Open(path)
+	folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}

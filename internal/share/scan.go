@@ -21,7 +21,7 @@ const (
 
 // findSecrets scans each version of a file where it differs from the one before, on all cores. It fills in their sizes.
 func (p *pusher) findSecrets(histories []*history) ([]Finding, error) {
-	const fewest = 8 // that are worth a reader of their own
+	const fewest = 32 // that are worth a reader of their own
 	parts := slices.Collect(slices.Chunk(histories, max(fewest, 1+len(histories)/runtime.GOMAXPROCS(0))))
 	found := make([][]Finding, len(parts))
 	var group errgroup.Group
@@ -55,7 +55,8 @@ func (p *pusher) scanFiles(histories []*history) (findings []Finding, err error)
 		}
 	}
 	var previous, current []byte
-	err = p.readers.Stream(blobs, false, func(i int, size int64, content io.Reader) error {
+	inBulk := len(blobs) > 16
+	err = p.readers.Stream(blobs, inBulk, func(i int, size int64, content io.Reader) error {
 		r := reads[i]
 		if size > largestFile {
 			return fault.New(fault.Invalid, "%s has %d bytes, past the limit of %d", r.path, size, largestFile)
