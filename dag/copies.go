@@ -69,6 +69,9 @@ func (r *Repo) Commits(key refs.Key, from, until []ID) (commits []Commit, err er
 		if h.Session != key || h.Seq <= 0 || h.Seq > latest || h.Depth < 0 || len(h.commit.Parents) > 1 {
 			return nil, malformed(h.id)
 		}
+		if len(commits)+len(until) == 0 {
+			r.git.NewAncestry().ExpectAll(h.parent(), h.Depth)
+		}
 		commits, marks[h.id], latest = append(commits, Commit{h.id, h.Mark, h.commit}), h.Mark, h.Seq
 	}
 	// Parents are checked afterwards: to read each on the way would keep the walk from reading ahead.

@@ -9,20 +9,29 @@ type Ancestry struct {
 	read int64 // commits that the walk did not find at hand
 }
 
+// A process costs about as much as worthwhile round trips. The window fits in the cache of commits.
+const worthwhile, window = 96, 2000
+
 // NewAncestry returns the read-ahead for one walk.
 func (r *Repo) NewAncestry() *Ancestry { return &Ancestry{repo: r} }
 
 // Expect says that the walk is about to read a commit, which with its ancestors makes up to most that are of interest.
 func (a *Ancestry) Expect(id ID, most int64) {
-	// A process costs about as much as this many round trips. The window fits in the cache of commits.
-	const worthwhile, window = 96, 2000
 	if _, known := a.repo.commits.Get(id); known {
 		return
 	}
-	if a.read++; a.read < worthwhile || most < worthwhile {
+	if a.read++; a.read < worthwhile {
 		return
 	}
-	ids, _ := a.repo.RevList("--first-parent", "--max-count="+strconv.FormatInt(min(most, 4*a.read, window), 10), id.String())
+	a.ExpectAll(id, min(most, 4*a.read))
+}
+
+// ExpectAll says that the walk is sure to read a commit and its ancestors, count in all.
+func (a *Ancestry) ExpectAll(id ID, count int64) {
+	if _, known := a.repo.commits.Get(id); known || count < worthwhile {
+		return
+	}
+	ids, _ := a.repo.RevList("--first-parent", "--max-count="+strconv.FormatInt(min(count, window), 10), id.String())
 	_, _ = a.repo.ReadCommits(ids) // the walk itself reports what cannot be read
 	a.read += int64(len(ids))
 }
