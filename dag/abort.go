@@ -76,7 +76,7 @@ func (r *Repo) isAtWork(id Selector) (bool, error) {
 	if err != nil || !s.exists() {
 		return false, err
 	}
-	window, err := r.liveFor()
+	window, err := r.LiveFor()
 	if err != nil {
 		return false, err
 	}

@@ -62,7 +62,7 @@ func (r *Repo) admit(tips refs.Tips, rows chan<- index.Update) error {
 		return err
 	}
 	// Trouble with the notes shows when they are read.
-	if s, err := r.sessionAt(tips); err == nil {
+	if s, err := r.SessionAt(tips); err == nil {
 		u := index.Update{Key: string(tips.Key), User: s.User, Name: s.Name, To: joinTips(s.Tips()), Replace: true}
 		if s.addRows(&u, nil) == nil {
 			rows <- u

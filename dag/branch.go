@@ -165,7 +165,7 @@ func noBranch(name string) error {
 }
 
 func (r *Repo) changeBranch(sel Selector, mayStart bool, change func(*draft) (*Node, error)) (id ID, err error) {
-	err = r.inTurn(func() error {
+	err = r.InTurn(func() error {
 		s, err := r.Session(sel)
 		// Creating a branch is recording, which takes the session's name exactly.
 		if err == nil && (!mayStart || s.Name == cmp.Or(sel.Session, s.Name) && s.User == cmp.Or(sel.User, s.User) && r.isMine(sel, s.last)) {

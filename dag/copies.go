@@ -24,9 +24,6 @@ func (s *Session) IsMine(user string) bool { return s.repo.isMine(Selector{User:
 // RecordedHere reports whether a node was recorded in this worktree.
 func (r *Repo) RecordedHere(n *Node) bool { return n.Worktree == r.place }
 
-// SessionAt reads a copy of a session, which needs a branch but no refs. It has no position.
-func (r *Repo) SessionAt(tips refs.Tips) (*Session, error) { return r.sessionAt(tips) }
-
 // SessionByKey returns the session with that key, or nil.
 func (r *Repo) SessionByKey(key refs.Key) (*Session, error) {
 	s, err := r.loadKey(key)
@@ -35,15 +32,6 @@ func (r *Repo) SessionByKey(key refs.Key) (*Session, error) {
 	}
 	return s, nil
 }
-
-// AllSessions returns every session that can be read, without its position. The last active comes first.
-func (r *Repo) AllSessions() ([]*Session, error) { return r.sessionsByAge() }
-
-// RecentSessions returns the keys of the sessions that were active in this worktree, the last first.
-func (r *Repo) RecentSessions() ([]refs.Key, error) { return r.recentKeys() }
-
-// Locate returns the nodes of those events that the session has.
-func (s *Session) Locate(events []string) (map[string]ID, error) { return s.locate(events) }
 
 // Commit is a node without its payload.
 type Commit struct {

@@ -16,8 +16,8 @@ import (
 // DropBranch deletes a branch and the payloads that only it needs, and returns what the refs
 // were at, for freeing the objects. If a tip is given, the branch must still be at that.
 func (r *Repo) DropBranch(key refs.Key, name string, tip ID) (former []ID, err error) {
-	err = r.inTurn(func() error {
-		return r.withRefs(func(lock *refs.Lock) error {
+	err = r.InTurn(func() error {
+		return r.WithRefs(func(lock *refs.Lock) error {
 			defer r.sessions.Delete(key)
 			s, err := r.reload(key)
 			if err != nil {

@@ -34,7 +34,7 @@ func (im *Importer) Add(events []Imported) error {
 	// A fork needs the node it starts from to be published.
 	for start, end := 0, 1; start < len(events); end++ {
 		if end == len(events) || events[end].After != "" {
-			if err := im.repo.inTurn(func() error { return im.add(events[start:end]) }); err != nil {
+			if err := im.repo.InTurn(func() error { return im.add(events[start:end]) }); err != nil {
 				return err
 			}
 			start = end
@@ -102,7 +102,7 @@ const SessionStart = "session_start"
 // Continue starts a session that goes on from a node of another, with the
 // present files. It changes none. If the session exists, it does nothing.
 func (r *Repo) Continue(id Selector, from *Node, details Details) error {
-	return r.inTurn(func() error {
+	return r.InTurn(func() error {
 		batch := r.git.NewBatch()
 		defer batch.Close()
 		return r.publish(batch, func(t *txn) error {

@@ -141,7 +141,7 @@ func (r *Repo) indexUpdate(key refs.Key, branches refs.Branches, from string) (i
 	if err != nil {
 		return index.Update{}, err
 	}
-	s, err := r.sessionAt(tips.Repair(r.git))
+	s, err := r.SessionAt(tips.Repair(r.git))
 	if err != nil {
 		return index.Update{}, err
 	}
@@ -217,9 +217,9 @@ func splitTips(text string) []ID {
 	return tips
 }
 
-// locate finds the nodes of events. It takes what the index has without
+// Locate finds the nodes of events. It takes what the index has without
 // waiting or writing, and walks the rest.
-func (s *Session) locate(events []string) (map[string]ID, error) {
+func (s *Session) Locate(events []string) (map[string]ID, error) {
 	found, missing := map[string]ID{}, map[string]bool{}
 	for _, event := range events {
 		missing[event] = true

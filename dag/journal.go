@@ -69,7 +69,7 @@ func (r *Repo) finishJournal() error {
 	if err != nil {
 		return err
 	}
-	if published, err := s.locate([]string{j.Event}); err != nil {
+	if published, err := s.Locate([]string{j.Event}); err != nil {
 		return err
 	} else if len(published) == 0 {
 		return r.dropJournal()

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"git-agent/internal/fsutil"
 	"git-agent/internal/git"
@@ -15,12 +14,6 @@ import (
 )
 
 // This file serves upkeep: it lends out the locks, and clears the caches after a deletion.
-
-// InTurn runs do while no one captures, rewinds or records in this worktree. So do must not either.
-func (r *Repo) InTurn(do func() error) error { return r.inTurn(do) }
-
-// WithRefs runs do as the only writer of our refs.
-func (r *Repo) WithRefs(do func(*refs.Lock) error) error { return r.withRefs(do) }
 
 // WithoutWriters runs do while no one has the turn in any worktree of the repositories. An outer one comes first.
 func WithoutWriters(do func() error, repos ...*Repo) error {
@@ -49,11 +42,8 @@ func (r *Repo) Settle() { r.chores.wait() }
 func (r *Repo) Pack() error {
 	r.Settle()
 	defer r.LetGo()
-	return cmp.Or(r.git.Repack(), r.withRefs((*refs.Lock).Pack))
+	return cmp.Or(r.git.Repack(), r.WithRefs((*refs.Lock).Pack))
 }
-
-// LiveFor returns how long after its last step a session counts as live.
-func (r *Repo) LiveFor() (time.Duration, error) { return r.liveFor() }
 
 // Checkpointed returns the sessions and branches that hold a named checkpoint.
 func (r *Repo) Checkpointed() (named map[index.Place]bool, err error) {

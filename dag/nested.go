@@ -140,7 +140,7 @@ func (r *Repo) Nested() (nested []Nested, err error) {
 	if r.git.Root == "" {
 		return nil, nil
 	}
-	err = r.inTurn(func() error {
+	err = r.InTurn(func() error {
 		c, err := r.capture(r.git.NewScratch(), &Session{repo: r})
 		if err == nil {
 			for _, p := range c.parts {

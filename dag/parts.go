@@ -101,7 +101,7 @@ func (r partScan) capturePart(path Path, outer *git.Batch) ([]*part, error) {
 	}
 	p := &part{inner: in, batch: outer.For(in.git)}
 	in.last = nil
-	err := in.inTurn(func() error {
+	err := in.InTurn(func() error {
 		head, err := in.git.Head()
 		if err != nil {
 			return err

@@ -52,7 +52,7 @@ func (t *txn) storeParts(c *capture, id Selector, parent *Node) ([]notes.Reposit
 
 func (t *txn) storePart(p *part, id Selector, event string) error {
 	var n *Node
-	err := p.inTurn(func() error {
+	err := p.InTurn(func() error {
 		return p.publish(p.batch, func(t *txn) error {
 			d, err := t.draft(id)
 			if t.captured = true; err == nil {

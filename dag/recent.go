@@ -49,13 +49,13 @@ func parseRecent(data []byte) (sessions recentSessions) {
 	return sessions
 }
 
-// recentKeys returns the sessions that were active in this worktree, the last first.
-func (r *Repo) recentKeys() ([]refs.Key, error) {
+// RecentSessions returns the sessions that were active in this worktree, the last first.
+func (r *Repo) RecentSessions() ([]refs.Key, error) {
 	data, _ := os.ReadFile(r.git.LocalPath(recentName))
 	if keys := parseRecent(data).Keys; keys != nil {
 		return keys, nil
 	}
-	sessions, err := r.sessionsByAge()
+	sessions, err := r.AllSessions()
 	var keys []refs.Key
 	for _, s := range sessions {
 		if s.last.Worktree == r.place && len(keys) < mostRecent {
@@ -65,8 +65,8 @@ func (r *Repo) recentKeys() ([]refs.Key, error) {
 	return keys, err
 }
 
-// sessionsByAge reads every session that can be read, but not its position. The last active comes first.
-func (r *Repo) sessionsByAge() ([]*Session, error) {
+// AllSessions reads every session that can be read, but not its position. The last active comes first.
+func (r *Repo) AllSessions() ([]*Session, error) {
 	all, err := refs.List(r.git, "")
 	var sessions []*Session
 	for _, key := range slices.Sorted(maps.Keys(all)) {
@@ -75,7 +75,7 @@ func (r *Repo) sessionsByAge() ([]*Session, error) {
 			return nil, err
 		}
 		// One session from a newer version must not hide the others.
-		if s, err := r.sessionAt(tips); err == nil {
+		if s, err := r.SessionAt(tips); err == nil {
 			sessions = append(sessions, s)
 		}
 	}
@@ -92,7 +92,7 @@ func (r *Repo) noteActive(keys []refs.Key, captured bool) error {
 	if len(keys) == 1 && len(c.Keys) > 0 && c.Keys[0] == last && (!captured || c.Captured == last) {
 		return nil
 	}
-	older, err := r.recentKeys()
+	older, err := r.RecentSessions()
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (r *Repo) recordAll(requests []*request) {
 		events = append(events, request.events...)
 	}
 	var ids []ID
-	err := r.inTurn(func() (err error) {
+	err := r.InTurn(func() (err error) {
 		ids, err = r.recordAfterGaps(events)
 		return err
 	})

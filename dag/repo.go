@@ -96,7 +96,7 @@ func newRepo(g *git.Repo, options Options) (*Repo, error) {
 		inners: inners{byPath: map[Path]*inner{}, spares: map[string]*inner{}}, repoLists: memo.New[ID, []notes.Repository](1 << 14),
 	}
 	if r.hasJournal() {
-		if err := r.inTurn(func() error { return nil }); err != nil {
+		if err := r.InTurn(func() error { return nil }); err != nil {
 			r.Close()
 			return nil, err
 		}
@@ -145,8 +145,8 @@ func (r *Repo) Progress() Progress { return r.files.Progress() }
 // Watching reports whether a watcher is sparing captures the scan.
 func (r *Repo) Watching() bool { return r.files.Watching() }
 
-// inTurn runs do as the only one that captures, rewinds or records in this worktree.
-func (r *Repo) inTurn(do func() error) (err error) {
+// InTurn runs do as the only one that captures, rewinds or records in this worktree. It is not reentrant.
+func (r *Repo) InTurn(do func() error) (err error) {
 	r.turn.Lock()
 	defer r.turn.Unlock()
 	if err := r.git.RefreshConfig(); err != nil {

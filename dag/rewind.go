@@ -83,7 +83,7 @@ type Edit struct {
 func (r *Repo) Apply(request Rewind, edit Edit) (*Rewound, error) { return r.rewind(request, &edit) }
 
 func (r *Repo) rewind(request Rewind, edit *Edit) (result *Rewound, err error) {
-	err = r.inTurn(func() error {
+	err = r.InTurn(func() error {
 		r.files.Prepare()
 		w := &rewinding{Repo: r, Rewind: request, edit: edit, batch: r.git.NewBatch()}
 		if request.DryRun && !w.asksGit() {

@@ -93,7 +93,7 @@ func (w *rewinding) unrecorded() (map[Path]bool, error) {
 func (w *rewinding) changedByOthers(live []*Session) (map[Path]string, error) {
 	owners := map[Path]string{}
 	since := w.target.node.Files.At
-	keys, err := w.recentKeys()
+	keys, err := w.RecentSessions()
 	if err != nil {
 		return nil, err
 	}

@@ -56,5 +56,5 @@ func (s *Session) locateRepeats(events []string) (map[string]ID, error) {
 			return map[string]ID{}, nil
 		}
 	}
-	return s.locate(events)
+	return s.Locate(events)
 }

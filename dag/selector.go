@@ -54,7 +54,7 @@ func (r *Repo) Session(sel Selector) (*Session, error) {
 
 // newest serves where nothing was recorded in this worktree, as in a new clone.
 func (r *Repo) newest(user string) (*Session, error) {
-	sessions, err := r.sessionsByAge()
+	sessions, err := r.AllSessions()
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func idOf(s *Session) Selector {
 
 // lastActive returns the session that was last active in this worktree, or nil.
 func (r *Repo) lastActive(user string) (*Session, error) {
-	keys, err := r.recentKeys()
+	keys, err := r.RecentSessions()
 	for _, key := range keys {
 		if user == "" || ownedBy(key, user) {
 			if s, err := r.loadKey(key); err != nil || s.exists() {
@@ -167,8 +167,8 @@ func (r *Repo) lastActive(user string) (*Session, error) {
 // LiveSessions returns the sessions in which an agent seems to be at work in
 // this worktree: those with a step in the last agent.liveSeconds.
 func (r *Repo) LiveSessions() (live []*Session, err error) {
-	window, err1 := r.liveFor()
-	keys, err2 := r.recentKeys()
+	window, err1 := r.LiveFor()
+	keys, err2 := r.RecentSessions()
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}

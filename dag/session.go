@@ -118,10 +118,11 @@ func (r *Repo) readSession(key refs.Key) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.sessionAt(tips.Repair(r.git))
+	return r.SessionAt(tips.Repair(r.git))
 }
 
-func (r *Repo) sessionAt(tips refs.Tips) (s *Session, err error) {
+// SessionAt reads a copy of a session, which needs a branch but no refs. It has no position.
+func (r *Repo) SessionAt(tips refs.Tips) (s *Session, err error) {
 	s = &Session{repo: r, tips: tips, catalog: &notes.Catalog{}}
 	if s.notes, err = notes.Open(r.git, tips.Notes); err != nil {
 		return nil, err
@@ -203,7 +204,7 @@ func (s *Session) follow(ref notes.Ref) (_ *Node, err error) {
 			return nil, err
 		}
 	}
-	found, err := s.locate([]string{ref.Event})
+	found, err := s.Locate([]string{ref.Event})
 	if id := found[ref.Event]; id != "" {
 		return s.Node(id)
 	}
@@ -219,8 +220,8 @@ func (r *Repo) Follow(n *Node, ref notes.Ref) (*Node, error) {
 	return s.follow(ref)
 }
 
-// liveFor returns how long after its last step a session counts as live.
-func (r *Repo) liveFor() (time.Duration, error) {
+// LiveFor returns how long after its last step a session counts as live.
+func (r *Repo) LiveFor() (time.Duration, error) {
 	seconds, err := r.git.Config().Int("agent.liveseconds", 600)
 	return time.Duration(min(seconds, 1e9)) * time.Second, err
 }

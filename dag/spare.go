@@ -87,7 +87,7 @@ func (r *Repo) Stores() ([]Nested, error) {
 // TidySpares follows a deletion, and [Repo.Stores]. It makes each repository's spare anew,
 // without what was deleted, and removes what is left of one whose last session is gone.
 func (r *Repo) TidySpares() (freed int64, err error) {
-	err = r.inTurn(func() error {
+	err = r.InTurn(func() error {
 		for _, in := range r.openInners() {
 			head, err := in.git.Head()
 			if err = cmp.Or(err, in.git.ClearSpare()); err != nil {

@@ -34,7 +34,7 @@ type Status struct {
 // Status looks at the files and writes no object.
 func (r *Repo) Status(sel Selector) (*Status, error) {
 	status := &Status{Changes: []Change{}, Skipped: []Skip{}, Failures: r.Failures()}
-	err := r.inTurn(func() error {
+	err := r.InTurn(func() error {
 		s, err := r.Session(sel)
 		if errors.Is(err, ErrNothingRecorded) {
 			status.Selector, err = r.recordingIn(sel)

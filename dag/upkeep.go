@@ -39,7 +39,7 @@ func (r *Repo) packIfDue() {
 		})
 	}
 	if refs.PackDue(r.git) {
-		r.chores.start("refs", func() { _ = r.withRefs((*refs.Lock).Pack) })
+		r.chores.start("refs", func() { _ = r.WithRefs((*refs.Lock).Pack) })
 	}
 }
 
@@ -53,8 +53,8 @@ func (r *Repo) LetGo() {
 	}
 }
 
-// withRefs runs do as the only writer of our refs.
-func (r *Repo) withRefs(do func(*refs.Lock) error) error {
+// WithRefs runs do as the only writer of our refs.
+func (r *Repo) WithRefs(do func(*refs.Lock) error) error {
 	lock, err := refs.Acquire(r.git)
 	if err != nil {
 		return err

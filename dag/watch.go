@@ -223,7 +223,7 @@ func (f *follower) newsOf(key refs.Key, branches refs.Branches, tips []ID) ([]*N
 	if err != nil {
 		return nil, err
 	}
-	s, err := f.sessionAt(withNotes)
+	s, err := f.SessionAt(withNotes)
 	if err != nil {
 		return nil, err
 	}
