@@ -37,7 +37,9 @@ type merger struct {
 	label string // of the work's side in conflict markers
 	// joined says that the tree may hold nested repositories' files, and so must stay out of the repository.
 	joined bool
-	made   sync.Map // the content of merged blobs by id, since only those that are kept are stored
+	// followsRenames says that a file which the work renames takes later edits along.
+	followsRenames bool
+	made           sync.Map // the content of merged blobs by id, since only those that are kept are stored
 }
 
 // inParallel calls do with each number below count. A call may start git, so there are more at once than cores.
@@ -83,6 +85,11 @@ func (m *merger) onto(root dag.ID, renamed func(dag.Path) (dag.Path, error)) (tr
 		return err
 	}); err != nil {
 		return "", nil, err
+	}
+	if m.followsRenames {
+		if err := m.followRenames(root, outcomes); err != nil {
+			return "", nil, err
+		}
 	}
 	conflicts = []Conflict{}
 	removals, writes := map[string]git.Item{}, map[string]git.Item{}

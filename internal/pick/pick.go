@@ -76,6 +76,7 @@ func Apply(r *dag.Repo, request Request) (*Picked, error) {
 			return r.Git().Renames(then, present.Tree)
 		})
 		m := &merger{repo: r, batch: batch, work: w, label: action + " " + last.ID.Short(), joined: len(r.Git().Borrowed()) > 0}
+		m.followsRenames = len(request.Paths) == 0 // paths might choose the old name without the new
 		merged = present
 		merged.Tree, result.Conflicts, err = m.onto(present.Tree, func(path dag.Path) (dag.Path, error) {
 			moved, err := renames()

@@ -42,8 +42,10 @@ func chooseSteps(r *dag.Repo, sel dag.Selector, name string, toRevert bool) (s s
 	default:
 		s, err = chooseStep(r, n)
 	}
-	if err == nil && len(s.nodes) == 0 {
-		err = fault.New(fault.NotFound, "there are no steps in '%s'", cmp.Or(name, "the last turn")).Hint("A..B is the steps after A, up to and with B")
+	if err == nil && len(s.nodes) == 0 && name == "" {
+		err = fault.New(fault.NotFound, "the session has no turn to take back yet").Hint("'git agent log' lists its steps")
+	} else if err == nil && len(s.nodes) == 0 {
+		err = fault.New(fault.NotFound, "there are no steps in '%s'", name).Hint("A..B is the steps after A, up to and with B")
 	}
 	return s, err
 }
