@@ -45,6 +45,9 @@ func Blame(r *dag.Repo, sel dag.Selector, name string, path dag.Path) ([]Line, e
 	if err != nil {
 		return nil, err
 	}
+	if path == "" {
+		return nil, fault.New(fault.Invalid, "that is the top folder, which has no lines").Hint("name a file")
+	}
 	trace, err := startTrace(r, n, path) // git takes longest, so it starts first
 	if err != nil {
 		return nil, err

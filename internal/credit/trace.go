@@ -79,8 +79,8 @@ func lineOf(origins []*Origin, number int) *Origin {
 	return origins[number-1]
 }
 
-// beforeRestoring returns the origins that a file had at the node from which an undo, a
-// checkout or a pick brought it back whole. If it was merged instead, there are none.
+// beforeRestoring returns the origins that a file had at the node from which an undo, a checkout,
+// a pick or a revert brought it back whole. If it was merged instead, there are none.
 func (t *tracer) beforeRestoring(id dag.ID, path dag.Path) ([]*Origin, error) {
 	n, err := t.Node(id)
 	if err != nil {
@@ -94,9 +94,11 @@ func (t *tracer) beforeRestoring(id dag.ID, path dag.Path) ([]*Origin, error) {
 	if source == nil || source.SessionID() != n.SessionID() || source.Seq >= n.Seq {
 		return nil, err
 	}
-	then, err1 := fileAt(t.repo, source, path)
-	now, err2 := fileAt(t.repo, n, path)
-	if err := cmp.Or(err1, err2); err != nil || then.ID != now.ID {
+	now, err := fileAt(t.repo, n, path)
+	if err == nil {
+		source, err = t.lastHolder(source, path, now.ID)
+	}
+	if source == nil || err != nil {
 		return nil, err
 	}
 	earlier, err := startTrace(t.repo, source, path)
@@ -106,6 +108,26 @@ func (t *tracer) beforeRestoring(id dag.ID, path dag.Path) ([]*Origin, error) {
 	defer earlier.blame.Stop()
 	earlier.restored = t.restored
 	return earlier.origins(t.repo)
+}
+
+// mostStepsBack bounds the search for a version that a merge made, which no earlier node holds.
+const mostStepsBack = 2000
+
+// lastHolder returns the newest node up to n that has a version of a file, or nil. A revert names the last
+// of its steps, and brings back what was there before the first.
+func (t *tracer) lastHolder(n *dag.Node, path dag.Path, version dag.ID) (*dag.Node, error) {
+	for range mostStepsBack {
+		item, err := fileAt(t.repo, n, path)
+		if err != nil || item.ID == version {
+			return n, err
+		} else if n.Parent == "" {
+			break
+		}
+		if n, err = t.Node(n.Parent); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
 }
 
 func fileAt(r *dag.Repo, n *dag.Node, path dag.Path) (git.Item, error) {
