@@ -118,6 +118,9 @@ func describePush(r *share.Pushed) string {
 	if r.Status == share.UpToDate {
 		return fmt.Sprintf("%s is up to date on %s", name, remote)
 	}
+	if r.Status == share.Sent && r.Nodes == 0 && r.Bytes == 0 {
+		return fmt.Sprintf("Pushed %s to %s: no new steps", name, remote) + describeForks(r.Forks, "yours")
+	}
 	verb := map[string]string{share.Sent: "Pushed %s to %s", share.Ready: "Would push %s to %s", share.Replaced: "Replaced %s on %s"}[r.Status]
 	text := fmt.Sprintf(verb+": %s, %s", name, remote, term.Count(r.Nodes, "node"), byteSize(r.Bytes))
 	if r.HostCommits > 0 {

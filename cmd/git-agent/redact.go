@@ -138,9 +138,10 @@ func (c *redactCmd) request(a *app) (redact.Request, error) {
 }
 
 func (c *redactCmd) print(a *app, results []*redact.Result, publishing bool) error {
-	found, published := false, false
+	var found, published, maybePublished bool
 	for _, r := range results {
 		found, published = found || r.Found(), published || r.Found() && r.Published
+		maybePublished = maybePublished || r.Found() && r.RewrittenBefore
 		if a.JSON {
 			if err := a.printJSON(r); err != nil {
 				return err
@@ -172,6 +173,8 @@ func (c *redactCmd) print(a *app, results []*redact.Result, publishing bool) err
 	}
 	if published && !publishing {
 		hint("a remote has the old copy; replace it with 'git agent push --replace'")
+	} else if maybePublished && !publishing {
+		hint("if you have ever pushed it, the remote has an old copy; replace it with 'git agent push --replace'")
 	}
 	return nil
 }

@@ -50,6 +50,8 @@ type Result struct {
 	Committed []git.ID `json:"committed,omitempty"`
 	// Published says that a remote is known to have a copy from before.
 	Published bool `json:"published,omitempty"`
+	// RewrittenBefore says that an earlier rewrite may have dropped what this clone knew of the remotes' copies.
+	RewrittenBefore bool `json:"-"`
 
 	bases  []git.ID // the user's commits that the session starts from
 	former []git.ID // what the moved refs were at
@@ -86,7 +88,7 @@ func fromSession(repo *dag.Repo, key refs.Key, request Request) (*Result, error)
 	if s == nil {
 		return &Result{}, err
 	}
-	w := &rewriter{Request: request, git: g, batch: g.NewBatch(), result: &Result{Selector: s.ID()}, epoch: s.Last().NextEpoch(),
+	w := &rewriter{Request: request, git: g, batch: g.NewBatch(), result: &Result{Selector: s.ID(), RewrittenBefore: s.Last().Epoch > 0}, epoch: s.Last().NextEpoch(),
 		paths: map[git.Path]bool{}, ids: map[git.ID]git.ID{}, touched: map[git.ID]bool{}, blobs: map[git.ID]git.ID{}, files: map[git.Path]bool{}}
 	if request.DryRun {
 		w.batch = g.NewScratch()

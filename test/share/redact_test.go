@@ -208,3 +208,12 @@ func TestRedactAFolderThatHoldsARepository(t *testing.T) {
 	m.Agent("fsck")
 	m.Agent("checkout", "@~1")
 }
+
+func TestEveryRedactTellsOfThePublishedCopy(t *testing.T) {
+	m := onFile(t)
+	m.Record(event("user_input", "first-word and second-word"))
+	m.Agent("push")
+	for _, word := range []string{"first-word", "second-word"} {
+		m.has("the hint for "+word, m.TryAgent("redact", word).Stderr, "push --replace")
+	}
+}
