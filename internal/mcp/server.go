@@ -129,7 +129,9 @@ func run(ctx context.Context, program string, from caller, args []string, e effe
 	err := cmd.Run()
 	// The model needs both: a conflict is on the one, and a warning or the way on is on the other.
 	text := strings.TrimSpace(stdout.String() + "\n" + stderr.String())
-	if err != nil {
+	if err != nil && strings.Contains(text, "no session matches '"+from.Session+"'") { // the model neither chose that name nor can choose another
+		return "", errors.New("nothing is recorded in this session yet; the tool checkpoint saves the files as its first step")
+	} else if err != nil {
 		return "", errors.New(cmp.Or(text, program+": "+err.Error()))
 	}
 	return cmp.Or(text, "Nothing to report."), nil

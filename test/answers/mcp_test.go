@@ -12,8 +12,6 @@ import (
 func TestAnswersThroughMCP(t *testing.T) {
 	s, ctx := plain(t).Env("GIT_AGENT_SESSION=mine"), context.Background()
 	prompt(s.Env("GIT_AGENT_SESSION=earlier"), "the -n flag")
-	prompt(s, "break it")
-	_, result := edit(s, "f", "broken\n")
 	server := &sdk.CommandTransport{Command: s.Command(ctx, "git", "agent", "mcp")}
 	client, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(ctx, server, nil)
 	s.Check(err)
@@ -25,6 +23,9 @@ func TestAnswersThroughMCP(t *testing.T) {
 		s.Check(err)
 		testkit.Contains(t, answer.Content[0].(*sdk.TextContent).Text, want)
 	}
+	says("log", args{}, "nothing is recorded in this session yet")
+	prompt(s, "break it")
+	_, result := edit(s, "f", "broken\n")
 	says("score", args{}, "agent.scoreCommand")
 	s.Git("config", "agent.scoreCommand", "grep -q base f")
 	says("score", args{"steps": true}, "failed with exit 1")
