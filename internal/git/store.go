@@ -72,6 +72,7 @@ func InitStore(root string) error {
 	if _, err := Output(command(root, withoutVariables(os.Environ(), repositoryVariables...), "init", "--quiet", "--bare", "--template=", temp), nil); err != nil {
 		return err
 	}
+	guardFromClean(temp)
 	_ = os.Chmod(temp, 0o700|storeMark) // some file systems cannot
 	// Git syncs none of this, and what is recorded next rests on it.
 	if err := fsutil.SyncTree(temp); err != nil {
@@ -81,6 +82,17 @@ func InitStore(root string) error {
 		return err
 	}
 	return fsutil.SyncDirs(root)
+}
+
+// guardFromClean keeps a store through git clean -fdx, should its folder become a repository. Clean passes
+// over a folder that has a .git, while add and status take it for a plain one if that .git is their own.
+// An older git would try to add the store as a submodule.
+func guardFromClean(store string) {
+	var major, minor int
+	version, _ := Output(command(store, nil, "version"), nil)
+	if _, _ = fmt.Sscanf(string(version), "git version %d.%d", &major, &minor); major > 2 || minor >= 39 {
+		_ = os.Symlink("../.git", filepath.Join(store, ".git")) // some file systems cannot
+	}
 }
 
 // IsStore reports whether the repository is the private store of a plain folder.
