@@ -199,7 +199,7 @@ func (w *rewinding) runningCalls(live []*Session) (descriptions []string, err er
 		for _, call := range calls {
 			// An agent that rewinds through its shell tool has no id to give, but its command shows.
 			isOwn := w.CallID != "" && call.CallID == w.CallID || s.tips.Key == w.session.tips.Key && asksForRewind(string(call.ToolInput()))
-			if !isOwn && len(w.plan.Steps) > 0 {
+			if !isOwn && len(w.plan.Steps) > 0 && !w.wasKilled(s.tips.Key, call.CallID) {
 				descriptions = append(descriptions, fmt.Sprintf("%s %s (session %s of %s)", call.ID.Short(), cmp.Or(call.Tool(), "tool"), s.Name, s.User))
 			}
 		}

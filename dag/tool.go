@@ -52,6 +52,10 @@ func (r *Repo) RunTool(ctx context.Context, tool Tool, do func(context.Context) 
 	if tool.CallID = cmp.Or(tool.CallID, NewCallID()); tool.Record == nil {
 		tool.Record = r.Record
 	}
+	if err := r.endKilledCalls(tool); err != nil {
+		return nil, err
+	}
+	defer r.attendCall(tool)()
 	before, err := tool.record(ToolCall, map[string]any{"input": tool.Input}, nil)
 	if err != nil {
 		return nil, err
