@@ -167,6 +167,9 @@ func (f *follower) awaitChange(ctx context.Context) bool {
 
 // poll returns the nodes that are new since the last poll, oldest first.
 func (f *follower) poll() (nodes []*Node, err error) {
+	if err := f.git.CheckPresent(); err != nil {
+		return nil, err
+	}
 	var only refs.Key
 	if f.watch.User != "" && f.watch.Session != "" {
 		only = refs.KeyOf(f.watch.User, f.watch.Session)

@@ -65,23 +65,29 @@ func New(repo *dag.Repo, current dag.Selector, point string, log *log.Logger) (*
 	return m, nil
 }
 
-// Serve returns when the mount has been unmounted, or unmounts it when ctx ends.
+// Serve returns when the mount has been unmounted, or unmounts it when ctx ends or the repository is gone.
 func (m *Mount) Serve(ctx context.Context) error {
-	rest := time.NewTicker(restEvery)
-	defer rest.Stop()
-	for {
+	for rest, look := time.Tick(restEvery), time.Tick(time.Second); ; {
 		select {
-		case <-rest.C:
+		case <-rest:
 			m.view.rest()
+		case <-look:
+			if err := m.view.repo.Git().CheckPresent(); err != nil {
+				return errors.Join(err, m.end())
+			}
 		case <-m.ended:
 			return nil
 		case <-ctx.Done():
-			if deviceAt(m.Point) != m.device {
-				return nil
-			}
-			return detach(m.Point)
+			return m.end()
 		}
 	}
+}
+
+func (m *Mount) end() error {
+	if deviceAt(m.Point) != m.device {
+		return nil
+	}
+	return detach(m.Point)
 }
 
 // Unmount ends the mount at a folder, live or dead, and returns its absolute path.

@@ -2,6 +2,8 @@ package git
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +16,14 @@ import (
 
 // IsOutgrown reports whether this is the store of a folder that has become a repository.
 func (r *Repo) IsOutgrown() bool { return r.IsStore() && exists(filepath.Join(r.Root, ".git")) }
+
+// CheckPresent fails once the repository has been moved or deleted. Git would merely list no refs.
+func (r *Repo) CheckPresent() error {
+	if _, err := os.Stat(r.ObjectDir); errors.Is(err, fs.ErrNotExist) {
+		return fault.New(fault.NotFound, "%s has been moved or deleted", r.CommonDir).Hint("start this again where the history is now")
+	}
+	return nil
+}
 
 // MoveIntoRepository gives the repository all that an outgrown store holds, and removes the store.
 // No one may be writing to it. If it fails, the store is whole, and it may be run again.

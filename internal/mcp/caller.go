@@ -31,7 +31,7 @@ type callers struct {
 }
 
 func (cs *callers) open() (err error) {
-	if cs.repo == nil || cs.repo.Git().RefreshConfig() != nil {
+	if cs.repo == nil || cs.repo.Git().CheckPresent() != nil || cs.repo.Git().RefreshConfig() != nil {
 		cs.repo, err = dag.Open(".", dag.Options{})
 	}
 	return err

@@ -32,20 +32,14 @@ type Client struct {
 	wire    *wire
 	gaveUp  bool
 	remote  atomic.Pointer[dag.Progress]
-	open    func() (*dag.Repo, error)
+	opening sync.Mutex
 	repo    atomic.Pointer[dag.Repo]
 	Options dag.Options // for work done in process
 }
 
 // NewClient returns a client for the folder dir, which must have no symlink in its path.
 func NewClient(dir string) *Client {
-	c := &Client{dir: dir, Start: true, gaveUp: isTurnedOff()}
-	c.open = sync.OnceValues(func() (*dag.Repo, error) {
-		repo, err := dag.Open(dir, c.Options)
-		c.repo.Store(repo)
-		return repo, err
-	})
-	return c
+	return &Client{dir: dir, Start: true, gaveUp: isTurnedOff()}
 }
 
 func isTurnedOff() bool {
@@ -53,8 +47,20 @@ func isTurnedOff() bool {
 	return watch != "" && !git.IsTrue(watch)
 }
 
-// Repo opens the repository in this process.
-func (c *Client) Repo() (*dag.Repo, error) { return c.open() }
+// Repo opens the repository in this process: once, and again if its history has been moved since.
+func (c *Client) Repo() (*dag.Repo, error) {
+	c.opening.Lock()
+	defer c.opening.Unlock()
+	old := c.repo.Load()
+	if old != nil && old.Git().CheckPresent() == nil {
+		return old, nil
+	}
+	repo, err := dag.Open(c.dir, c.Options)
+	if c.repo.Store(repo); old != nil {
+		old.LetGo() // other calls may still hold it
+	}
+	return repo, err
+}
 
 // IsOpen reports whether Repo has been called, and so costs nothing.
 func (c *Client) IsOpen() bool { return c.repo.Load() != nil }

@@ -30,8 +30,9 @@ func (f *folder) renew() {
 	const every = 30 // seconds
 	if now, last := time.Now().Unix(), f.renewed.Load(); now-last >= every && f.renewed.CompareAndSwap(last, now) {
 		if f.client.TryAgain(); f.client.IsOpen() {
-			repo, _ := f.client.Repo() // it is open
-			repo.LetGo()
+			if repo, err := f.client.Repo(); err == nil {
+				repo.LetGo()
+			}
 		}
 	}
 }

@@ -151,3 +151,17 @@ def test_an_aborted_graph_runs_no_more_tools_and_can_be_resumed(ag: AgentGit) ->
     git("agent", "abort", "--clear")
     app.invoke(None, ag.config("alice", "s"))
     assert Path("a").read_text() == "1"
+
+
+def test_the_history_is_moved_under_a_running_program(repo: Path) -> None:
+    plain = repo.parent / "plain"
+    plain.mkdir()
+    with AgentGit(plain) as ag:
+        app, config = agent(ag.get_checkpointer()), ag.config("alice", "s")
+        app.invoke(say("one"), config)
+        assert ag.get_history("alice", "s")
+        git("init", "-q", cwd=plain)
+        git("agent", "init", cwd=plain)
+        app.invoke(say("two"), config)
+        at_prompt = ag.rewind("@prompt", user_id="alice", session_id="s")
+        assert texts(app.get_state(at_prompt).values)[-1] == "two"

@@ -139,12 +139,12 @@ func TestChosenSession(t *testing.T) {
 }
 
 // inNamespace runs a script with mounts of its own, so that the machine's /dev stays as it is.
-func inNamespace(s *testkit.Sandbox, script string, args ...string) testkit.Result {
+func inNamespace(s *testkit.Sandbox, script string) testkit.Result {
 	flags := "-m"
 	if os.Geteuid() != 0 {
 		flags = "-rm"
 	}
-	return s.Try("unshare", append([]string{flags, "bash", "-euc", script, "bash"}, args...)...)
+	return s.Try("unshare", flags, "bash", "-euc", script)
 }
 
 func TestWithoutFUSE(t *testing.T) {
@@ -167,16 +167,19 @@ func TestOrdinaryUser(t *testing.T) {
 		cat ../mnt/current/latest/tree/f
 		agentfs -u ../mnt
 		ls ../mnt`
-	var r testkit.Result
-	if os.Geteuid() != 0 {
-		r = s.Try("bash", "-c", script)
-	} else {
-		// A container's /dev/fuse is often root's alone, so the user gets a node like a desktop's.
-		r = inNamespace(s, `chown -hR 65534:65534 "$ROOT"
-			mkdir ../dev; mount -t tmpfs tmpfs ../dev; mknod -m 666 ../dev/fuse c 10 229; mount --bind ../dev/fuse /dev/fuse
-			exec setpriv --reuid=65534 --regid=65534 --clear-groups bash -c "$1"`, script)
-	}
+	s.DropPrivileges()
+	r := s.TryWithFUSE(script)
 	if r.Code != 0 || strings.Join(strings.Fields(r.Stdout), " ") != "base Read-only base" {
 		t.Fatal(r)
 	}
+}
+
+func TestEndsWithItsRepository(t *testing.T) {
+	s := sandbox(t)
+	s.Agent("checkpoint")
+	m := mount(t, s)
+	s.Agent("daemon", "stop")
+	s.Check(os.Rename(s.Path(".git"), s.Root+"/moved"))
+	testkit.Eventually(t, "the mount ends", func() bool { return !isMounted(s, m.Dir) && hasEnded(m.pid) })
+	s.Check(os.Rename(s.Root+"/moved", s.Path(".git")))
 }
