@@ -26,6 +26,9 @@ func installGit(a *app, flags installFlags) error {
 		return usage("git's hooks are installed for one clone").Hint("run 'git agent install git' in each, with no flag")
 	}
 	repo, err := a.client.Repo()
+	if err == nil {
+		err = repo.Git().RefuseOutgrown()
+	}
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,15 @@ func (r *Repo) MoveIntoRepository() error {
 		moveEntries(filepath.Join(r.GitDir, "info"), filepath.Join(to.CommonDir, "info")), os.RemoveAll(r.GitDir))
 }
 
+// RefuseOutgrown is for work that is meant for the folder's repository, and would go to its outgrown store unnoticed.
+func (r *Repo) RefuseOutgrown() error {
+	if !r.IsOutgrown() {
+		return nil
+	}
+	return fault.New(fault.Refused, "this folder has become a repository, but its history is still in %s", StoreName).
+		Hint("move it over with 'git agent init', and try again")
+}
+
 // refsFor returns the updates that give another repository our refs.
 func (r *Repo) refsFor(to *Repo) (updates []RefUpdate, err error) {
 	if to.Hash != r.Hash {

@@ -40,6 +40,9 @@ type Squashed struct {
 // Squash makes a commit that holds the agent's changes and no one else's, on top
 // of what HEAD was at the first step. No ref is moved, so git prunes it in time.
 func Squash(r *dag.Repo, request SquashRequest) (*Squashed, error) {
+	if err := r.Git().RefuseOutgrown(); err != nil {
+		return nil, err
+	}
 	chosen, err := stepsToSquash(r, request)
 	if err != nil {
 		return nil, err
@@ -76,8 +79,11 @@ func Squash(r *dag.Repo, request SquashRequest) (*Squashed, error) {
 	if err != nil {
 		return nil, err
 	} else if len(changes) == 0 {
-		return nil, fault.New(fault.Refused, "the agent changed nothing in '%s' that was not committed already", request.Node).
-			Hint("--all takes the edits made between its steps too")
+		hint := "--all takes the edits made between its steps too"
+		if request.All {
+			hint = "'git agent log --stat' shows what its steps changed"
+		}
+		return nil, fault.New(fault.Refused, "the agent changed nothing in '%s' that was not committed already", request.Node).Hint("%s", hint)
 	}
 	result.Changes = dag.ChangesOf(changes)
 	result.Commit = addCommit(r, batch, tree, result.Parent, squashMessage(request.Message, chosen))

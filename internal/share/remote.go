@@ -32,6 +32,9 @@ func openRemote(repo *dag.Repo, name string, forPush bool) (*remote, error) {
 	g := repo.Git()
 	config := g.Config()
 	if name = cmp.Or(name, config.Get("agent.remote"), usualRemote(g, forPush)); name == "" {
+		if err := g.RefuseOutgrown(); err != nil {
+			return nil, err
+		}
 		return nil, fault.New(fault.NotFound, "there is no remote to share sessions with").
 			Hint("name one, or set it for good with 'git config agent.remote <remote>'")
 	}
