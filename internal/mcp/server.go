@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -118,6 +119,9 @@ func (c *clipped) String() string {
 	return text
 }
 
+// forceHint would invite the model to get around a refusal through its shell.
+var forceHint = regexp.MustCompile(`--force (goes on|leaves them).*`)
+
 func run(ctx context.Context, program string, from caller, args []string, e effect) (string, error) {
 	if e != readsOnly {
 		ctx = context.WithoutCancel(ctx) // a change that has begun is finished
@@ -132,6 +136,7 @@ func run(ctx context.Context, program string, from caller, args []string, e effe
 	if err != nil && strings.Contains(text, "no session matches '"+from.Session+"'") { // the model neither chose that name nor can choose another
 		return "", errors.New("nothing is recorded in this session yet; the tool checkpoint saves the files as its first step")
 	} else if err != nil {
+		text = forceHint.ReplaceAllString(text, "only the user can override this")
 		return "", errors.New(cmp.Or(text, program+": "+err.Error()))
 	}
 	return cmp.Or(text, "Nothing to report."), nil

@@ -81,6 +81,17 @@ func TestMCPActsInTheCallersSession(t *testing.T) {
 	testkit.Equal(t, "nodes of the other session", len(logOf(s, "--session", "other")), 1)
 }
 
+func TestMCPRefusalSuggestsNoForce(t *testing.T) {
+	s := sandbox(t)
+	call := connect(t, s, "--session", "mine")
+	call("checkpoint", arguments{"name": "start"})
+	s.Write("f", "theirs\n")
+	s.Checkpoint("--session", "other")
+	refusal := call("rewind", arguments{"node": "start"})
+	testkit.Contains(t, refusal, "FAILED", "another live session", "only the user")
+	testkit.Equal(t, "names --force", strings.Contains(refusal, "--force"), false)
+}
+
 func TestMCPTakesNoOtherAgentsCallForItsOwn(t *testing.T) {
 	s := sandbox(t)
 	claude(t, s, "PreToolUse", `, "tool_name": "mcp__git-agent__checkpoint", "tool_use_id": "theirs"`)
