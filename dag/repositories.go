@@ -1,6 +1,8 @@
 package dag
 
 import (
+	"cmp"
+	"path/filepath"
 	"slices"
 
 	"git-agent/internal/git"
@@ -43,17 +45,58 @@ func (repo Repository) place() Path {
 	return repo.in.path
 }
 
-// Repositories returns the nested repositories of a node.
+// hasMoved reports whether the files of the snapshot belong elsewhere now.
+func (repo Repository) hasMoved() bool { return repo.node != nil && repo.place() != repo.Path }
+
+// Repositories returns the nested repositories of a node. No two of them have one place.
 func (r *Repo) Repositories(n *Node) ([]Repository, error) {
 	listed, err := r.reposOf(n)
 	repos := make([]Repository, len(listed))
 	for i := 0; i < len(listed) && err == nil; i++ {
-		repos[i], err = r.findRepository(n, listed[i])
+		repos[i], err = r.findRepository(n, listed[i], true)
+	}
+	for i := crowding(repos); i >= 0 && err == nil; i = crowding(repos) {
+		repos[i], err = r.findRepository(n, listed[i], false)
 	}
 	return repos, err
 }
 
-func (r *Repo) findRepository(n *Node, listed notes.Repository) (repo Repository, err error) {
+// crowding returns the index of a repository that seems to have moved to the place of another, or -1.
+func crowding(repos []Repository) int {
+	return slices.IndexFunc(repos, func(repo Repository) bool {
+		return repo.hasMoved() && slices.ContainsFunc(repos, func(other Repository) bool {
+			return other.node != nil && other.Path != repo.Path && other.place() == repo.place()
+		})
+	})
+}
+
+// holdersAfter returns where else the snapshot of the repository that was at a path may be, the best first.
+// A copy has it too, but may be the user's backup, so it stands in only if there is no spare.
+func (r *Repo) holdersAfter(n *Node, path Path, mayHaveMoved bool) []*inner {
+	spares := r.sparesAt(path)
+	if !mayHaveMoved {
+		return spares
+	}
+	// It may be where the session has last seen a repository.
+	if s, err := r.loadKey(n.key); err == nil && s.exists() {
+		latest, _ := r.reposOf(s.last) // this is only a guess
+		for _, other := range latest {
+			r.inner(other.Path)
+		}
+	}
+	var moved, others []*inner
+	for _, in := range slices.SortedFunc(slices.Values(r.openInners()), func(a, b *inner) int { return cmp.Compare(a.path, b.path) }) {
+		name := in.git.SpareName()
+		if slices.ContainsFunc(spares, func(spare *inner) bool { return filepath.Base(spare.git.GitDir) == name }) {
+			moved = append(moved, in)
+		} else {
+			others = append(others, in)
+		}
+	}
+	return slices.Concat(moved, spares, others)
+}
+
+func (r *Repo) findRepository(n *Node, listed notes.Repository, mayHaveMoved bool) (repo Repository, err error) {
 	repo = Repository{Path: listed.Path, Head: listed.Head, Branch: listed.Branch, Note: RepoGone}
 	has := func(in *inner) bool {
 		repo.in = in
@@ -64,17 +107,8 @@ func (r *Repo) findRepository(n *Node, listed notes.Repository) (repo Repository
 	if in != nil {
 		repo.Note = RepoNoSnapshot
 	}
-	if in == nil || !has(in) {
-		// It may have moved, to where the session has last seen a repository.
-		if s, err := r.loadKey(n.key); err == nil && s.exists() {
-			latest, _ := r.reposOf(s.last) // this is only a guess
-			for _, other := range latest {
-				r.inner(other.Path)
-			}
-		}
-		if !slices.ContainsFunc(r.openInners(), has) && !slices.ContainsFunc(r.sparesAt(listed.Path), has) {
-			return repo, nil
-		}
+	if (in == nil || !has(in)) && !slices.ContainsFunc(r.holdersAfter(n, listed.Path, mayHaveMoved), has) {
+		return repo, nil
 	}
 	if err != nil {
 		return repo, inRepository(repo.in.path, err)

@@ -22,7 +22,7 @@ func (w *rewinding) targetFiles() (FileState, error) {
 		if repo.node != nil && repo.Note != RepoDeleted && w.partFor(*repo) == nil {
 			repo.node, repo.Snapshot, repo.Note = nil, "", RepoGone
 		}
-		if repo.node != nil && repo.place() != repo.Path {
+		if repo.hasMoved() {
 			moved, err := repo.node.snapshot()
 			if err != nil {
 				return files, err

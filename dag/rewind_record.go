@@ -76,7 +76,7 @@ func (w *rewinding) recordOutcome() error {
 	return w.publish(batch, func(t *txn) error {
 		d, err := t.draft(s.ID())
 		if t.captured = true; err == nil {
-			_, err = d.addStep(notes.Payload{Type: SafetyNode, Details: Details{Content: []byte(`{"text":"the files as that left them"}`)}}, c)
+			_, err = d.addStep(notes.Payload{Type: SafetyNode, Details: Details{Content: []byte(`{"text":"the resulting files"}`)}}, c)
 		}
 		return err
 	})

@@ -13,6 +13,7 @@ import (
 
 	"git-agent/internal/fault"
 	"git-agent/internal/index"
+	"git-agent/internal/term"
 	"git-agent/notes"
 	"git-agent/refs"
 )
@@ -224,7 +225,7 @@ func (n *Node) searchable(d index.Document) string {
 func addValues(text *strings.Builder, value gjson.Result) {
 	switch value.Type {
 	case gjson.String, gjson.Number:
-		text.WriteString(value.String())
+		text.WriteString(term.WithoutColour(value.String()))
 		text.WriteByte('\n')
 	case gjson.JSON:
 		for key, inner := range value.ForEach {

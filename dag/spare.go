@@ -99,7 +99,7 @@ func (r *Repo) TidySpares() (freed int64, err error) {
 		}
 		for _, spare := range r.orphans() {
 			if in := r.openSpare(spare); in != nil && !r.hasSessionsOf(in) {
-				freed += git.DiskUsage(spare.Dir)
+				freed += in.git.ObjectBytes()
 				if err := os.RemoveAll(spare.Dir); err != nil {
 					return err
 				}

@@ -53,9 +53,12 @@ func (c *gcCmd) Run(a *app) error {
 	if c.Abandoned {
 		noun = "abandoned branch"
 	}
-	if chosen > 0 && !c.DryRun {
-		a.out.Line("The store held %s.", term.Size(result.Bytes))
-	} else {
+	switch {
+	case chosen > 0 && !c.DryRun:
+		a.out.Line("The store now holds %s.", term.Size(result.Bytes-result.Chosen))
+	case len(result.Usage) == 0:
+		a.out.Line("The store holds %s.", term.Size(result.Bytes))
+	default:
 		a.out.Line("The store holds %s; the sizes above are what each %s alone holds.", term.Size(result.Bytes), noun)
 	}
 	switch {

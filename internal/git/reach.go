@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -153,11 +154,17 @@ func (r *Repo) firstHolders(groups iter.Seq2[int, []ID], parents map[ID][]ID) (m
 	}, "--no-walk=unsorted", "--in-commit-order")
 }
 
+// hasPromisedObjects reports whether this is a partial clone.
+func (r *Repo) hasPromisedObjects() bool {
+	entries, _ := os.ReadDir(r.packPath("")) // then there are no packs
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return filepath.Ext(entry.Name()) == ".promisor" })
+}
+
 // Verify reads all that the tips reach beyond the user's branches, and checks
 // each object against its id. It returns the trees and blobs that are missing.
 func (r *Repo) Verify(tips []ID) (missing []ID, err error) {
 	policy := "--missing=print"
-	if promises, _ := filepath.Glob(r.packPath("*.promisor")); len(promises) > 0 {
+	if r.hasPromisedObjects() {
 		policy = "--missing=allow-promisor"
 	}
 	err = r.eachLine(idLines("", tips), func(line string) {

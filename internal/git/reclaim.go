@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"git-agent/internal/crashpoint"
@@ -153,8 +154,22 @@ func (r *Repo) replace(old []ownPack, s *survey, how Reclaim) (written int64, er
 	return written, how.Alone(func() error { return r.retire(old, s) })
 }
 
+// packSize returns what a pack's objects take, as [Repo.Holdings] counts it: without the headers and checksums that an empty pack has too.
 func (r *Repo) packSize(name string) int64 {
-	return fileSize(r.packPath(name+".pack")) + fileSize(r.packPath(name+".idx"))
+	const headers = 12 + 8 + 256*4
+	return max(0, fileSize(r.packPath(name+".pack"))+fileSize(r.packPath(name+".idx"))-headers-3*int64(r.Hash))
+}
+
+// ObjectBytes returns what all the repository's objects take.
+func (r *Repo) ObjectBytes() int64 {
+	bytes := DiskUsage(r.ObjectDir) - DiskUsage(r.packPath(""))
+	names, _ := namesIn(r.packPath("")) // then there are no packs
+	for name := range names {
+		if base, isPack := strings.CutSuffix(name, ".pack"); isPack {
+			bytes += r.packSize(base)
+		}
+	}
+	return bytes
 }
 
 // stamp changes when git finds an object in the pack in place of writing it, or a writer of ours makes the pack again.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"git-agent/internal/fault"
 	"git-agent/internal/term"
 )
 
@@ -115,7 +116,8 @@ func (r *Repo) Filters(paths []Path) (filters []string, err error) {
 func (r *Repo) Filter(name, direction string, path Path, input []byte, output io.Writer) error {
 	script := r.Config().Get("filter." + name + "." + direction)
 	if script == "" {
-		return fmt.Errorf("filter.%s.%s is not configured", name, direction)
+		return fault.New(fault.Failed, "filter.%s.%s is not configured", name, direction).
+			Hint("set the filter up again, as with 'git lfs install' or 'git-crypt unlock'")
 	}
 	cmd := exec.Command("sh", "-c", strings.NewReplacer("%%", "%", "%f", term.ShellQuote(path)).Replace(script))
 	var stderr bytes.Buffer

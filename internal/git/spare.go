@@ -117,6 +117,12 @@ func (r *Repo) fillSpare(dir string, u SpareUpdate, prune bool) error {
 	if r.Hash == SHA256 {
 		config += "[extensions]\n\tobjectformat = sha256\n"
 	}
+	if r.hasPromisedObjects() { // git accepts the gaps only with such a remote
+		config += "[remote \"gone\"]\n\tpromisor = true\n\turl = /dev/null\n"
+	}
+	if alternates := r.alternates(); alternates != "" {
+		err = cmp.Or(err, overwrite(filepath.Join(objects, "info", "alternates"), alternates))
+	}
 	if shallow, absent := os.ReadFile(filepath.Join(r.CommonDir, "shallow")); absent == nil {
 		err = cmp.Or(err, overwrite(filepath.Join(dir, "shallow"), string(shallow)))
 	}
@@ -130,6 +136,18 @@ func (r *Repo) fillSpare(dir string, u SpareUpdate, prune bool) error {
 		err = cmp.Or(err, os.RemoveAll(filepath.Join(dir, prefix)))
 	}
 	return cmp.Or(err, overwrite(filepath.Join(dir, spareHead), u.Head.String()+"\n"))
+}
+
+// alternates returns the repository's list of the stores that it borrows from, as it would read from any folder.
+func (r *Repo) alternates() (list string) {
+	content, _ := os.ReadFile(filepath.Join(r.ObjectDir, "info", "alternates")) // mostly there is none
+	for line := range strings.Lines(string(content)) {
+		if !strings.ContainsAny(line[:1], "/#\"\n") {
+			line = filepath.Join(r.ObjectDir, line)
+		}
+		list += line
+	}
+	return list
 }
 
 // linkObjects does the loose objects first, since git packs one before it deletes its file.
@@ -158,7 +176,7 @@ func linkFolder(from, to string, prune bool) (fresh []string, err error) {
 	}
 	for name := range theirs {
 		base, ext, _ := strings.Cut(name, ".")
-		isPack := (ext == "pack" || ext == "idx") && theirs[base+".pack"] && theirs[base+".idx"]
+		isPack := (ext == "pack" || ext == "idx" || ext == "promisor") && theirs[base+".pack"] && theirs[base+".idx"]
 		if ours[name] || !isPack && strings.Trim(name, "0123456789abcdef") != "" {
 			continue
 		}

@@ -44,7 +44,7 @@ func (r *Repo) IsSpare() bool { return r.Root == "" && exists(filepath.Join(r.Gi
 func (r *Repo) ClearSpare() error {
 	if r.IsSpare() {
 		defer r.Rest()
-		if _, err := r.Run("-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-n", "--quiet"); err != nil {
+		if _, err := r.Run("-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-l", "-n", "--quiet"); err != nil {
 			return err
 		}
 		_, err := r.Run("prune")

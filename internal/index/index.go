@@ -14,8 +14,8 @@ import (
 	"github.com/mattn/go-sqlite3"
 )
 
-// version rises with every change to the schema. Another version is rebuilt, not migrated.
-const version = 5
+// version rises with every change to the schema or to what fills it. Another version is rebuilt, not migrated.
+const version = 6
 
 const schema = `
 CREATE TABLE IF NOT EXISTS sessions (

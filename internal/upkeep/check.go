@@ -37,7 +37,7 @@ type Checked struct {
 	Findings []Finding `json:"-"`
 }
 
-// Check reads the whole store, nested repositories included. It repairs what
+// Check reads the whole store, nested repositories and the spares of deleted ones included. It repairs what
 // can be had from elsewhere in the repository, names the rest, and deletes nothing.
 func Check(r *dag.Repo) (*Checked, error) {
 	result := &Checked{}
@@ -45,7 +45,7 @@ func Check(r *dag.Repo) (*Checked, error) {
 	if err := outer.run(); err != nil {
 		return nil, err
 	}
-	nested, err := r.Nested()
+	nested, err := r.Stores()
 	if err != nil {
 		outer.found("", PartSnapshots, false, "nested repositories could not be looked for: %v", err)
 	}
@@ -55,7 +55,7 @@ func Check(r *dag.Repo) (*Checked, error) {
 			return nil, inRepository(in.Path, err)
 		}
 	}
-	outer.reportLostSnapshots(nested)
+	outer.reportLostSnapshots(slices.DeleteFunc(nested, func(in dag.Nested) bool { return in.Git().IsSpare() }))
 	return result, nil
 }
 

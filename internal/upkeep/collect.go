@@ -202,7 +202,9 @@ func (d *deletion) measure(c *Collected) error {
 		// The last group is all that stays in any case.
 		groups[len(list)] = valuesOf(slices.DeleteFunc(slices.Clone(ours), func(ref git.Ref) bool { return listed[ref.Name] }))
 		holdings, err := store.Git().Holdings(groups, ours)
-		if err != nil {
+		if err != nil && store.Git().IsSpare() {
+			continue // what it borrowed may be gone too, and that must not stop all deleting
+		} else if err != nil {
 			return err
 		}
 		for i, h := range holdings {

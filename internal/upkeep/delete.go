@@ -11,7 +11,7 @@ import (
 type Removal struct {
 	Sessions int `json:"deleted_sessions"`
 	Branches int `json:"deleted_branches"`
-	// Freed is the bytes that are back on the disk.
+	// Freed is the bytes of the objects that are gone from the disk.
 	Freed int64 `json:"freed_bytes"`
 	// LeftToGit is the bytes of deleted objects that only git gc can free, by repository. The outer one is ".".
 	LeftToGit map[dag.Path]int64 `json:"left_to_git,omitempty"`
@@ -85,9 +85,9 @@ func (w *Workspace) Free(former map[*dag.Repo][]dag.ID) *Removal {
 
 func (d *deletion) reclaim(store Store, former []dag.ID) {
 	if g := store.Git(); g.IsSpare() {
-		if before := git.DiskUsage(g.ObjectDir); len(former) > 0 {
+		if before := g.ObjectBytes(); len(former) > 0 {
 			d.postpone(g.ClearSpare())
-			d.Freed += max(0, before-git.DiskUsage(g.ObjectDir))
+			d.Freed += max(0, before-g.ObjectBytes())
 		}
 		return
 	}

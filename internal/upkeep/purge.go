@@ -44,14 +44,16 @@ func Purge(r *dag.Repo, silence func(*git.Repo) error) (*Removal, error) {
 		return nil, err
 	}
 	d.relist()
-	for _, in := range d.Stores()[1:] {
+	// A spare goes as a whole, with the directories of the repository that keeps it.
+	stores := slices.DeleteFunc(d.Stores(), func(store Store) bool { return store.Git().IsSpare() })
+	for _, in := range stores[1:] {
 		if err := d.purgeRefs(in.Repo, silence); err != nil {
 			return nil, inRepository(in.Path, err)
 		}
 	}
 	if r.Git().IsStore() {
 		delete(d.former, r) // it goes as a whole
-		d.Freed += git.DiskUsage(r.Git().ObjectDir)
+		d.Freed += r.Git().ObjectBytes()
 	}
 	// Without our directory, nothing would say which packs are ours to free.
 	if d.finish(); d.Postponed != nil {
@@ -65,7 +67,7 @@ func Purge(r *dag.Repo, silence func(*git.Repo) error) (*Removal, error) {
 			in.ForgetFiles()
 		}
 	}
-	for _, store := range slices.Backward(d.Stores()) {
+	for _, store := range slices.Backward(stores) {
 		err := dag.WithoutWriters(func() error {
 			freed, err := store.Git().RemoveOwn()
 			d.Freed += freed

@@ -110,3 +110,36 @@ func TestDeletedRepositoriesModel(t *testing.T) {
 		}
 	})
 }
+
+// A copy holds the snapshots of its original, and must not be taken for it.
+func TestCopiedRepository(t *testing.T) {
+	testkit.Each(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.Sh(makeRepositories, "lib")
+		s.Write("lib/x", "first")
+		first := s.Checkpoint()
+		s.Sh("cp -a lib backup; echo second >backup/x")
+		both, disk := s.Checkpoint(), s.Disk()
+
+		s.Sh("mv lib moved; echo third >moved/x")
+		s.Agent("checkout", first)
+		testkit.Equal(t, "the moved one and the copy", s.Sh("cat moved/x backup/x"), "firstsecond")
+
+		s.Sh("until rm -rf moved; do :; done")
+		s.Agent("checkout", first)
+		testkit.Equal(t, "the deleted one and the copy", s.Sh("cat lib/x backup/x"), "firstsecond")
+		s.Sh("rm -r lib; echo fourth >backup/x")
+		s.Agent("checkout", both)
+		s.Same("at the node with both", s.Disk(), disk)
+	})
+}
+
+func TestRepositoryMovedOntoAnother(t *testing.T) {
+	testkit.Each(t, func(_ *testing.T, s *testkit.Sandbox) {
+		s.Sh(makeRepositories, "a", "b")
+		s.Sh("echo a >a/x; echo b >b/x")
+		node, disk := s.Checkpoint(), s.Disk()
+		s.Sh("until rm -rf b; do :; done; mv a b")
+		s.Agent("checkout", node)
+		s.Same("after a rewind", s.Disk(), disk)
+	})
+}
