@@ -18,7 +18,7 @@ func (r *Repo) overBudget() (*OverBudget, error) {
 	for _, in := range r.openInners() {
 		size += in.git.StoreSize()
 	}
-	for _, spare := range r.orphans() {
+	for _, spare := range r.orphans(r.openInners()) {
 		size += git.DiskUsage(spare.Dir)
 	}
 	if size <= budget {

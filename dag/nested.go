@@ -27,9 +27,10 @@ type inner struct {
 }
 
 type inners struct {
-	mu     sync.Mutex
-	byPath map[Path]*inner
-	spares map[string]*inner // by folder
+	mu      sync.Mutex
+	byPath  map[Path]*inner
+	aside   map[string]*inner // spares and dormant repositories, by git directory
+	dormant []*inner
 }
 
 // inner returns the repository at a path, or nil if there is none that can keep snapshots for this one.
@@ -121,11 +122,11 @@ func (r *Repo) openInners() []*inner {
 	return slices.Collect(maps.Values(r.inners.byPath))
 }
 
-// openStores is openInners with the spares that are open.
+// openStores is openInners with the spares and dormant repositories that are open.
 func (r *Repo) openStores() []*inner {
 	r.inners.mu.Lock()
 	defer r.inners.mu.Unlock()
-	return slices.AppendSeq(slices.Collect(maps.Values(r.inners.byPath)), maps.Values(r.inners.spares))
+	return slices.AppendSeq(slices.Collect(maps.Values(r.inners.byPath)), maps.Values(r.inners.aside))
 }
 
 // Nested is a repository inside the worktree. It is closed with the outer one.

@@ -93,7 +93,7 @@ func newRepo(g *git.Repo, options Options) (*Repo, error) {
 	r := &Repo{
 		git: g, options: options, place: placeOf(g), sessions: memo.New[refs.Key, *Session](1024), seen: memo.New[refs.Key, *seenEvents](16),
 		files: worktree.New(g, options.Watch), unindexed: map[refs.Key]bool{},
-		inners: inners{byPath: map[Path]*inner{}, spares: map[string]*inner{}}, repoLists: memo.New[ID, []notes.Repository](1 << 14),
+		inners: inners{byPath: map[Path]*inner{}, aside: map[string]*inner{}}, repoLists: memo.New[ID, []notes.Repository](1 << 14),
 	}
 	if r.hasJournal() {
 		if err := r.InTurn(func() error { return nil }); err != nil {

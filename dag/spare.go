@@ -41,42 +41,38 @@ func (r *Repo) sparesAt(path Path) (found []*inner) {
 
 // openSpare returns nil for one that git cannot open.
 func (r *Repo) openSpare(spare git.Spare) *inner {
-	r.inners.mu.Lock()
-	defer r.inners.mu.Unlock()
-	if in := r.inners.spares[spare.Dir]; in != nil {
-		return in
-	}
-	g, err := spare.Open()
-	if err != nil {
-		return nil
-	}
-	in := newInner(g, spare.Paths[len(spare.Paths)-1], Options{})
-	if in != nil {
-		r.inners.spares[spare.Dir] = in
-	}
-	return in
+	return r.openAside(spare.Dir, func() *inner {
+		g, err := spare.Open()
+		if err != nil {
+			return nil
+		}
+		return newInner(g, spare.Paths[len(spare.Paths)-1], Options{})
+	})
 }
 
-// orphans returns the spares whose repository is not among the open ones.
-func (r *Repo) orphans() []git.Spare {
+// orphans returns the spares whose repository is not among the given ones.
+func (r *Repo) orphans(existing []*inner) []git.Spare {
 	spares := r.git.Spares()
 	if spares == nil {
 		return nil
 	}
 	live := map[string]bool{}
-	for _, in := range r.openInners() {
+	for _, in := range existing {
 		live[in.git.SpareName()] = true
 	}
 	return slices.DeleteFunc(spares, func(spare git.Spare) bool { return live[spare.Name()] })
 }
 
-// Stores is [Repo.Nested], and what is left of the repositories that are gone: all that may hold snapshots.
+// Stores is [Repo.Nested], those that are no longer captured, and what is left of those that are gone: all that may hold snapshots.
 func (r *Repo) Stores() ([]Nested, error) {
 	stores, err := r.Nested()
 	if err != nil {
 		return nil, err
 	}
-	for _, spare := range r.orphans() {
+	for _, in := range r.findDormant() {
+		stores = append(stores, Nested{in.path, in.Repo})
+	}
+	for _, spare := range r.orphans(r.existingInners()) {
 		if in := r.openSpare(spare); in != nil {
 			stores = append(stores, Nested{in.path, in.Repo})
 		}
@@ -88,7 +84,8 @@ func (r *Repo) Stores() ([]Nested, error) {
 // without what was deleted, and removes what is left of one whose last session is gone.
 func (r *Repo) TidySpares() (freed int64, err error) {
 	err = r.InTurn(func() error {
-		for _, in := range r.openInners() {
+		existing := r.existingInners()
+		for _, in := range existing {
 			head, err := in.git.Head()
 			if err = cmp.Or(err, in.git.ClearSpare()); err != nil {
 				return inRepository(in.path, err)
@@ -97,7 +94,7 @@ func (r *Repo) TidySpares() (freed int64, err error) {
 				_ = r.git.KeepSpare(in.git, spareUpdate(in.path, head)) // as in a step
 			}
 		}
-		for _, spare := range r.orphans() {
+		for _, spare := range r.orphans(existing) {
 			if in := r.openSpare(spare); in != nil && !r.hasSessionsOf(in) {
 				freed += in.git.ObjectBytes()
 				if err := os.RemoveAll(spare.Dir); err != nil {

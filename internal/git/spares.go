@@ -17,6 +17,12 @@ type Spare struct {
 // Name returns what the repository's SpareName is, if it is still there.
 func (s Spare) Name() string { return filepath.Base(s.Dir) }
 
+// IsOf reports whether this is the spare of the repository with the given git directory.
+func (s Spare) IsOf(gitDir string) bool {
+	target, _ := os.Readlink(filepath.Join(OwnDir(gitDir), spareLink))
+	return filepath.Base(target) == s.Name()
+}
+
 func (r *Repo) sparesDir() string { return filepath.Join(r.GitDir, sparesName) }
 
 // Spares returns the spares that this worktree keeps.

@@ -50,3 +50,30 @@ func TestFreedIsWhatWasHeld(t *testing.T) {
 	got := decode[totals](s, s.Agent("gc", "--max-size", "0", "--force", "--json"))[1]
 	testkit.Equal(t, "the bytes freed", got.Freed, got.Held)
 }
+
+func TestRepositoriesThatAreNoLongerCaptured(t *testing.T) {
+	both(t, func(t *testing.T, s *testkit.Sandbox) {
+		s.Sh(newUpstream)
+		s.Sh(`git clone -q ../up ignored
+			for m in libs/removed idle; do git -c protocol.file.allow=always submodule -q add ../up $m; done; git commit -qm modules`)
+		for _, session := range []string{"goes", "stays"} {
+			s.Sh(`for r in ignored libs/removed idle; do echo "the zebra $1" >$r/work; done`, session)
+			in(s, session).Checkpoint()
+		}
+		s.Sh(`rm ignored/work; echo ignored >.gitignore; git rm -qf libs/removed; git submodule -q deinit -f idle`)
+		holders := func(text string) string {
+			return s.Sh(`for d in ignored/.git .git/modules/libs/removed .git/modules/idle .git/agent-spares/*; do
+				git --git-dir=$d --work-tree=. cat-file --batch-all-objects --batch | grep -ac "$1" || true; done | xargs`, text)
+		}
+		sound(t, s)
+		s.Agent("sessions", "--delete", "goes")
+		testkit.Equal(t, "the deleted session's files", holders("zebra goes"), "0 0 0 0")
+		testkit.Equal(t, "the other's files", holders("zebra stays"), "1 1 1 1")
+		in(s, "stays").Stdin("zebra stays").Agent("redact", "-")
+		testkit.Equal(t, "the redacted text", holders("zebra stays"), "0 0 0 0")
+		s.Agent("purge", "--force")
+		testkit.Equal(t, "what is left", s.Sh(`find . -name '*agent*'`), "")
+		s.Git("-c", "protocol.file.allow=always", "submodule", "-q", "update", "--init")
+		s.In("idle").Fsck()
+	})
+}
