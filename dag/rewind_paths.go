@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"maps"
 	"path"
 	"slices"
 
@@ -27,8 +28,10 @@ func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
 		if err := w.refuseSkipped(slices.Concat(w.captured.Skipped, target.Skipped)); err != nil {
 			return target, err
 		}
-		w.only, err = w.match(w.captured.joined.Tree, target.Tree, w.Dir, w.Paths)
-		return target, err
+		if w.only, err = w.match(w.captured.joined.Tree, target.Tree, w.Dir, w.Paths); err != nil {
+			return target, err
+		}
+		return target, w.chooseFilesInTheWay()
 	}
 	changes, err := git.Diff(w.batch, w.captured.joined.Tree, target.Tree)
 	w.only = map[Path]bool{}
@@ -36,6 +39,24 @@ func (w *rewinding) narrow(target FileState) (_ FileState, err error) {
 		w.only[change.Path] = true
 	}
 	return target, err
+}
+
+// chooseFilesInTheWay adds the recorded files that stand where a chosen path needs a folder. git checkout replaces them too.
+func (w *rewinding) chooseFilesInTheWay() error {
+	seen := map[Path]bool{"": true}
+	for _, chosen := range slices.Collect(maps.Keys(w.only)) {
+		for folder := chosen.Parent(); !seen[folder]; folder = folder.Parent() {
+			seen[folder] = true
+			item, err := git.Find(w.batch, w.captured.joined.Tree, string(folder))
+			if err != nil {
+				return err
+			}
+			if item.Mode != 0 && item.Mode != git.ModeDir && item.Mode != git.ModeGitlink {
+				w.only[folder] = true
+			}
+		}
+	}
+	return nil
 }
 
 // refuseSkipped refuses a path that is asked for by name, and that is skipped now or was at the target.
