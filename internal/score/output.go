@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"git-agent/internal/term"
 )
 
 const (
@@ -71,7 +73,7 @@ func (o *output) Write(p []byte) (int, error) {
 }
 
 func (o *output) endLine() {
-	line := strings.TrimRight(withoutColour(string(o.line)), " \r\n")
+	line := strings.TrimRight(term.WithoutColour(string(o.line)), " \r\n")
 	o.line = o.line[:0]
 	if o.metric != nil {
 		o.readMetric(line)
@@ -97,20 +99,7 @@ func (o *output) fill(r *Result) {
 	if total.seen {
 		r.Passed, r.Failed = &total.passed, &total.failed
 	}
-	r.Metric, r.Output = o.number, strings.ToValidUTF8(withoutColour(string(o.tail[max(0, len(o.tail)-keptOutput):])), "\ufffd")
-}
-
-func withoutColour(text string) string {
-	if !strings.Contains(text, "\x1b[") {
-		return text
-	}
-	pieces := strings.Split(text, "\x1b[")
-	for i, piece := range pieces[1:] {
-		if rest := strings.TrimLeft(piece, "0123456789;?"); rest != "" {
-			pieces[i+1] = rest[1:]
-		}
-	}
-	return strings.Join(pieces, "")
+	r.Metric, r.Output = o.number, strings.ToValidUTF8(term.WithoutColour(string(o.tail[max(0, len(o.tail)-keptOutput):])), "\ufffd")
 }
 
 // readMetric keeps the last match: its first group, or else the number in it.
