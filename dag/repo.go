@@ -14,11 +14,7 @@
 package dag
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"os"
-	"strings"
 	"sync"
 
 	"git-agent/internal/fault"
@@ -102,20 +98,6 @@ func newRepo(g *git.Repo, options Options) (*Repo, error) {
 		}
 	}
 	return r, nil
-}
-
-// placeOf derives a name for the worktree that needs no storing, and that a copy of it does not share.
-func placeOf(g *git.Repo) string {
-	host, _ := os.Hostname()
-	clone, worktree := sha256.Sum256([]byte(host+"\x00"+g.CommonDir)), sha256.Sum256([]byte(g.WorktreeName()))
-	return hex.EncodeToString(clone[:4]) + "-" + hex.EncodeToString(worktree[:3])
-}
-
-// comparePlace reports whether a node was recorded in this clone, and in a worktree of this one's name.
-// A repository that has been moved counts as another clone.
-func (r *Repo) comparePlace(n *Node) (sameClone, sameWorktree bool) {
-	clone, worktree, _ := strings.Cut(r.place, "-")
-	return strings.HasPrefix(n.Worktree, clone+"-"), strings.HasSuffix(n.Worktree, "-"+worktree)
 }
 
 // Close waits for upkeep that is under way, and ends the helper processes.

@@ -144,6 +144,7 @@ func (w *rewinding) run() (*Rewound, error) {
 		return result, nil
 	}
 
+	w.notePlace()
 	j := &journal{Session: w.session.tips.Key, Event: newEventKey(), Steps: w.plan.Steps, Keep: w.Dir}
 	for _, repo := range w.repos {
 		if repo.node != nil {

@@ -2,6 +2,7 @@ package dag
 
 import (
 	"cmp"
+	"slices"
 
 	"git-agent/internal/fault"
 )
@@ -54,13 +55,8 @@ func (w *rewinding) aim() (err error) {
 
 func (w *rewinding) aimAtUndo() error {
 	s := w.session
-	last, err := w.lastOfType(s.notes, s.Tips(), RewindNode, func(n *Node) bool { return n.Rewind != nil && n.Worktree == w.place })
-	if err == nil && last == nil && w.isMine(w.Selector, s.last) { // the repository may have been moved since
-		last, err = w.lastOfType(s.notes, s.Tips(), RewindNode, func(n *Node) bool {
-			_, sameWorktree := w.comparePlace(n)
-			return n.Rewind != nil && sameWorktree
-		})
-	}
+	places := append(w.formerPlaces(), w.place)
+	last, err := w.lastOfType(s.notes, s.Tips(), RewindNode, func(n *Node) bool { return n.Rewind != nil && slices.Contains(places, n.Worktree) })
 	if err != nil {
 		return err
 	} else if last == nil {
