@@ -11,8 +11,11 @@ import (
 // them. Those whose files have changed get a new snapshot. These are published
 // while the outer transaction writes its pack, and before it moves a ref.
 func (t *txn) storeParts(c *capture, id Selector, parent *Node) ([]notes.Repository, error) {
-	if repos, listed := t.repos[id]; listed || len(c.parts) == 0 {
+	if repos, listed := t.repos[id]; listed {
 		return repos, nil
+	} else if len(c.parts) == 0 {
+		t.reposGone = t.reposGone || parent == nil || parent.Files == nil || parent.Files.Repos != ""
+		return nil, nil
 	}
 	if err := t.parts.Wait(); err != nil { // another session's are still being written
 		return nil, err
@@ -26,11 +29,12 @@ func (t *txn) storeParts(c *capture, id Selector, parent *Node) ([]notes.Reposit
 		}
 	}
 	repos := make([]notes.Repository, len(c.parts))
-	t.repos[id] = repos
+	t.repos[id], t.reposGone = repos, t.reposGone || len(before) > len(repos)
 	for i, p := range c.parts {
 		repos[i] = notes.Repository{Path: p.path, Head: p.own.head.Commit, Branch: p.own.head.Branch}
 		previous, err := p.previous(id, before)
 		held := false
+		t.reposGone = t.reposGone || previous == nil
 		if err == nil {
 			_, held, err = p.after(previous)
 		}

@@ -15,10 +15,8 @@ import (
 // keepSpare has the spare hold the part's snapshot, n. The step stands without it, so a failure is none of the step's.
 func (r *Repo) keepSpare(p *part, n *Node, moved refs.Tips) {
 	head := p.own.head
-	if p.git.SpareName() == "" && n.Base != "" && n.Base == head.Commit && n.Tree == head.Tree {
-		return // a remote has all of it, and a large clone may be deleted to be rid of it
-	}
 	update := spareUpdate(p.path, head)
+	update.Unchanged = n.Base != "" && n.Base == head.Commit && n.Tree == head.Tree
 	if key := moved.Key; moved.Notes != "" {
 		update.Moved = []git.Ref{{Name: key.Pin(), ID: moved.Notes}, {Name: key.Notes(), ID: moved.Notes}, {Name: key.Branch(refs.Escape(n.Branch)), ID: n.ID}}
 	}
@@ -56,11 +54,16 @@ func (r *Repo) orphans(existing []*inner) []git.Spare {
 	if spares == nil {
 		return nil
 	}
-	live := map[string]bool{}
-	for _, in := range existing {
-		live[in.git.SpareName()] = true
-	}
+	live := spareNames(existing)
 	return slices.DeleteFunc(spares, func(spare git.Spare) bool { return live[spare.Name()] })
+}
+
+func spareNames(repos []*inner) map[string]bool {
+	names := map[string]bool{}
+	for _, in := range repos {
+		names[in.git.SpareName()] = true
+	}
+	return names
 }
 
 // Stores is [Repo.Nested], those that are no longer captured, and what is left of those that are gone: all that may hold snapshots.
@@ -94,6 +97,7 @@ func (r *Repo) TidySpares() (freed int64, err error) {
 				_ = r.git.KeepSpare(in.git, spareUpdate(in.path, head)) // as in a step
 			}
 		}
+		r.git.DropStandbySpares(spareNames(existing))
 		for _, spare := range r.orphans(existing) {
 			if in := r.openSpare(spare); in != nil && !r.hasSessionsOf(in) {
 				freed += in.git.ObjectBytes()

@@ -24,6 +24,8 @@ type txn struct {
 	parts  errgroup.Group // writing the snapshots of nested repositories
 	spares sync.WaitGroup // linking them into the spares, which the refs need not wait for
 
+	// reposGone says that a nested repository may have been deleted since the last step.
+	reposGone bool
 	// captured says that the last session's position will be nearest to the files.
 	captured bool
 	// before, if set, must succeed before the refs move.
@@ -46,6 +48,9 @@ func (r *Repo) publish(batch *git.Batch, build func(*txn) error) error {
 		}
 		err = cmp.Or(err, t.parts.Wait())
 		if t.spares.Wait(); err == nil {
+			if t.reposGone {
+				r.git.DropStandbySpares(spareNames(r.openInners()))
+			}
 			r.packIfDue()
 			return nil
 		}

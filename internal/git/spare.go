@@ -34,6 +34,9 @@ type SpareUpdate struct {
 	Path Path
 	// Head is the commit whose objects the snapshots may share.
 	Head ID
+	// Unchanged says that a remote has all of the snapshot. Until one has more, the spare only stands by:
+	// no one reads it, and it goes with the repository, which may be large and deleted to be rid of it.
+	Unchanged bool
 	// Moved is the refs that have just been written, and Prefixes where all of ours are.
 	Moved    []Ref
 	Prefixes []string
@@ -62,7 +65,10 @@ func (r *Repo) KeepSpare(nested *Repo, u SpareUpdate) error {
 	if strings.HasPrefix(nested.GitDir, r.CommonDir+"/") {
 		return nil // a submodule's store outlasts its folder
 	}
-	dir := filepath.Join(r.sparesDir(), cmp.Or(nested.SpareName(), nested.sparePrefix()+strings.ToLower(rand.Text()[:10])))
+	name := nested.SpareName()
+	dir := filepath.Join(r.sparesDir(), cmp.Or(name, nested.sparePrefix()+strings.ToLower(rand.Text()[:10])))
+	paths := readSparePaths(dir)
+	standsBy := u.Unchanged && paths == nil && (name == "" || exists(dir)) // one that was cleared held more
 	if target, _ := os.Readlink(nested.SpareLink()); target != dir {
 		_ = os.Remove(nested.SpareLink())
 		if err := os.Symlink(dir, nested.SpareLink()); err != nil {
@@ -82,7 +88,7 @@ func (r *Repo) KeepSpare(nested *Repo, u SpareUpdate) error {
 	for _, ref := range u.Moved {
 		err = cmp.Or(err, overwrite(filepath.Join(dir, ref.Name), ref.ID.String()+"\n"))
 	}
-	if paths := readSparePaths(dir); err == nil && (paths == nil || paths[len(paths)-1] != u.Path) {
+	if err == nil && !standsBy && (paths == nil || paths[len(paths)-1] != u.Path) {
 		err = overwrite(filepath.Join(dir, sparePaths), joinNul(append(slices.DeleteFunc(paths, func(p Path) bool { return p == u.Path }), u.Path)))
 	}
 	return err
@@ -222,7 +228,7 @@ func joinNul(paths []Path) (joined string) {
 }
 
 func readSparePaths(dir string) (paths []Path) {
-	content, _ := os.ReadFile(filepath.Join(dir, sparePaths)) // a spare that is not finished has none
+	content, _ := os.ReadFile(filepath.Join(dir, sparePaths)) // one that stands by, or is not finished, has none
 	for path := range strings.FieldsFuncSeq(string(content), isNul) {
 		paths = append(paths, Path(path))
 	}

@@ -1,6 +1,8 @@
 package git
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -60,5 +62,19 @@ func (r *Repo) ClearSpare() error {
 	if r.SpareName() == "" || filepath.Base(filepath.Dir(dir)) != sparesName {
 		return nil
 	}
+	if exists(dir) && readSparePaths(dir) == nil {
+		_ = os.Remove(r.SpareLink()) // so that the next one stands by too
+	}
 	return os.RemoveAll(dir)
+}
+
+// DropStandbySpares removes the spares that hold nothing of their own, except the named ones.
+func (r *Repo) DropStandbySpares(keep map[string]bool) {
+	entries, _ := os.ReadDir(r.sparesDir())
+	for _, entry := range entries {
+		dir := filepath.Join(r.sparesDir(), entry.Name())
+		if _, err := os.Lstat(filepath.Join(dir, sparePaths)); !keep[entry.Name()] && errors.Is(err, fs.ErrNotExist) {
+			_ = os.RemoveAll(dir) // gc tries again
+		}
+	}
 }
