@@ -53,7 +53,8 @@ func benchShapes(b *bench) {
 		peer := newShadow(theirs)
 		t := b.raceFor(2, 7, ours.rewinds(last), peer.rewinds(last))
 		b.faster("Rewind, "+shape.name, 1, t[0], t[1])
-		t = b.raceFor(2, 7, ours.checkpoints(last), ours.with("GIT_AGENT_WATCH=0").checkpoints(last), peer.checkpoints(last))
+		scanned, _ := b.shaped(shape) // a clone with no recorder, as its users have
+		t = b.raceFor(2, 7, ours.checkpoints(last), scanned.with("GIT_AGENT_WATCH=0").checkpoints(last), peer.checkpoints(last))
 		b.faster("Checkpoint, "+shape.name, 1, t[0], t[2])
 		b.faster("Checkpoint by scan, "+shape.name, 1, t[1], t[2])
 	}
