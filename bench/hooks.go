@@ -80,7 +80,7 @@ func (c *conversation) append(record event) {
 // longTurns appends 1,000 turns, which make 100 MB.
 func (c *conversation) longTurns(each func()) {
 	for range 10 {
-		c.turns(100, 10, 4100)
+		c.turns(100, 10, 4150)
 		each()
 	}
 	check(get(os.Stat(c.transcript)).Size() >= 100e6, "the transcript is smaller than 100 MB")
