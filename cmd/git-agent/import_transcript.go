@@ -14,7 +14,7 @@ func importTranscript(a *app, path string) error {
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(100) // this run is long, and its memory must stay small
+	debug.SetGCPercent(40) // this run is long, and its memory must stay small
 	result, err := hooks.Import(repo, a.selector(), path)
 	if err != nil {
 		return err
