@@ -35,7 +35,7 @@ func (e *seenEvents) catchUp(r *Repo, tips []ID) error {
 	return nil
 }
 
-// locateRepeats is locate for events that are nearly always new. Opening the
+// locateRepeats is Locate for events that are nearly always new. Opening the
 // index to learn that would be a quarter of a step's cost, so a long-lived
 // program learns the session's events once, in the background. The caller has the turn.
 func (s *Session) locateRepeats(events []string) (map[string]ID, error) {

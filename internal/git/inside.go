@@ -19,7 +19,7 @@ func (r *Repo) InitInside(dir string) error {
 		return fault.New(fault.Refused, "%q cannot be a worktree inside the repository %s", dir, r.GitDir).
 			Hint("give the session a folder outside the git directory, with no line break in its name")
 	}
-	env := withoutVariables(os.Environ(), repositoryVariables...)
+	env := unboundEnv()
 	if tracked, err := Output(command(dir, env, "ls-files"), nil); err != nil {
 		return err
 	} else if len(tracked) > 0 {

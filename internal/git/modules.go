@@ -2,7 +2,6 @@ package git
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 )
 
@@ -30,5 +29,5 @@ func (r *Repo) RecordedModules() (modules []Module) {
 
 // Open opens the module for upkeep. Git will not start if core.worktree names a folder that is gone, so the git directory stands in for it.
 func (m Module) Open() (*Repo, error) {
-	return open(m.GitDir, append(withoutVariables(os.Environ(), repositoryVariables...), "GIT_DIR="+m.GitDir, "GIT_WORK_TREE="+m.GitDir))
+	return open(m.GitDir, append(unboundEnv(), "GIT_DIR="+m.GitDir, "GIT_WORK_TREE="+m.GitDir))
 }

@@ -104,15 +104,9 @@ func (r *Repo) fillSpare(dir string, u SpareUpdate, prune bool) error {
 	if _, err := linkFolder(r.packPath(""), filepath.Join(objects, "pack"), false); errors.Is(err, syscall.EXDEV) {
 		return err
 	}
-	refs, err := r.ListRefs(u.Prefixes...)
+	packed, err := r.packedText(u.Prefixes)
 	if err != nil {
 		return err
-	}
-	var packed []byte
-	for _, ref := range refs {
-		if ref.ID != "" {
-			packed = fmt.Appendf(packed, "%s %s\n", ref.ID, ref.Name)
-		}
 	}
 	for try := range 3 { // a roll-up may take a pack away meanwhile
 		if err = r.linkObjects(objects, prune && try == 0); err == nil {
@@ -142,6 +136,22 @@ func (r *Repo) fillSpare(dir string, u SpareUpdate, prune bool) error {
 		err = cmp.Or(err, os.RemoveAll(filepath.Join(dir, prefix)))
 	}
 	return cmp.Or(err, overwrite(filepath.Join(dir, spareHead), u.Head.String()+"\n"))
+}
+
+// packedText returns the refs in some folders, as the file packed-refs would list them.
+func (r *Repo) packedText(folders []string) (text []byte, err error) {
+	for _, folder := range folders {
+		refs, err := r.RefsIn(folder)
+		if err != nil {
+			return nil, err
+		}
+		for _, ref := range refs {
+			if ref.ID != "" {
+				text = fmt.Appendf(text, "%s %s\n", ref.ID, ref.Name)
+			}
+		}
+	}
+	return text, nil
 }
 
 // alternates returns the repository's list of the stores that it borrows from, as it would read from any folder.

@@ -41,7 +41,7 @@ func (r *Repo) Spares() (spares []Spare) {
 
 // Open opens the spare as a repository.
 func (s Spare) Open() (*Repo, error) {
-	return open(s.Dir, append(withoutVariables(os.Environ(), repositoryVariables...), "GIT_DIR="+s.Dir))
+	return open(s.Dir, append(unboundEnv(), "GIT_DIR="+s.Dir))
 }
 
 // IsSpare reports whether the repository is a spare.

@@ -21,11 +21,18 @@ var repositoryVariables = []string{
 	"GIT_INDEX_FILE", "GIT_PREFIX", "GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE",
 }
 
+// unboundEnv returns this process's environment without the repositoryVariables.
+func unboundEnv() []string { return withoutVariables(os.Environ(), repositoryVariables...) }
+
+func hasOwnStore(root string) bool {
+	return isOwn(filepath.Join(root, StoreName)) && exists(filepath.Join(root, StoreName, "HEAD"))
+}
+
 // FindStore returns the nearest folder at or above dir that has a store of this
 // user's. It counts only where git finds no repository.
 func FindStore(dir string) (root string, found bool) {
 	for root, _ = filepath.Abs(dir); ; root = filepath.Dir(root) {
-		if isOwn(filepath.Join(root, StoreName)) && exists(filepath.Join(root, StoreName, "HEAD")) {
+		if hasOwnStore(root) {
 			return root, true
 		}
 		if root == filepath.Dir(root) {
@@ -45,8 +52,7 @@ func rulingStore(dir string) (root string, found bool) {
 	}
 	for root, _ = filepath.Abs(dir); ; root = filepath.Dir(root) {
 		if info, err := os.Lstat(filepath.Join(root, StoreName)); err == nil {
-			nearest, _ := FindStore(root)
-			return root, nearest == root && info.Mode()&storeMark != 0
+			return root, hasOwnStore(root) && info.Mode()&storeMark != 0
 		}
 		if root == filepath.Dir(root) || exists(filepath.Join(root, ".git")) || exists(filepath.Join(root, "HEAD")) {
 			return "", false
@@ -55,7 +61,7 @@ func rulingStore(dir string) (root string, found bool) {
 }
 
 func storeEnv(root string) []string {
-	return append(withoutVariables(os.Environ(), repositoryVariables...), "GIT_DIR="+filepath.Join(root, StoreName), "GIT_WORK_TREE="+root)
+	return append(unboundEnv(), "GIT_DIR="+filepath.Join(root, StoreName), "GIT_WORK_TREE="+root)
 }
 
 // InitStore gives the folder root a store. Of several processes that try at once, one wins.
@@ -69,7 +75,7 @@ func InitStore(root string) error {
 	if err := os.WriteFile(filepath.Join(temp, ".gitignore"), []byte("*\n"), 0o666); err != nil {
 		return err
 	}
-	if _, err := Output(command(root, withoutVariables(os.Environ(), repositoryVariables...), "init", "--quiet", "--bare", "--template=", temp), nil); err != nil {
+	if _, err := Output(command(root, unboundEnv(), "init", "--quiet", "--bare", "--template=", temp), nil); err != nil {
 		return err
 	}
 	guardFromClean(temp)
@@ -100,7 +106,7 @@ func (r *Repo) IsStore() bool { return r.GitDir == filepath.Join(r.Root, StoreNa
 
 // OpenNested opens the repository whose worktree is the folder root.
 func OpenNested(root string) (*Repo, error) {
-	r, err := open(root, append(withoutVariables(os.Environ(), repositoryVariables...), ceilingsVariable+"="+filepath.Dir(root)))
+	r, err := open(root, append(unboundEnv(), ceilingsVariable+"="+filepath.Dir(root)))
 	if err == nil && r.Root != root {
 		return nil, fmt.Errorf("the worktree of %s is elsewhere", root)
 	}

@@ -85,7 +85,8 @@ func (w *Workspace) Free(former map[*dag.Repo][]dag.ID) *Removal {
 
 func (d *deletion) reclaim(store Store, former []dag.ID) {
 	if g := store.Git(); g.IsSpare() {
-		if before := g.ObjectBytes(); len(former) > 0 {
+		if len(former) > 0 {
+			before := g.ObjectBytes()
 			d.postpone(g.ClearSpare())
 			d.Freed += max(0, before-g.ObjectBytes())
 		}
